@@ -1,0 +1,40 @@
+id: rff_identity_verifier
+label: Identity Verifier
+category: '[RF Fingerprinting]/Identity'
+flags:
+- python
+templates:
+  imports: from gnuradio import rff
+  make: rff.identity_verifier(model_path=${model_path}, allow_simulated=${allow_simulated}, evidence_dir=${evidence_dir})
+parameters:
+- id: model_path
+  label: Model
+  dtype: file_open
+  default: ''
+- id: allow_simulated
+  label: Simulated model on real input
+  dtype: bool
+  default: 'False'
+  options:
+  - 'False'
+  - 'True'
+  option_labels:
+  - 'No'
+  - 'Yes'
+  hide: part
+- id: evidence_dir
+  label: Evidence folder
+  dtype: string
+  default: ''
+  hide: part
+inputs:
+- domain: message
+  id: in
+outputs:
+- domain: message
+  id: out
+  optional: true
+documentation: |
+  Gives every frame a verdict with ONNX Runtime, and pools the verdicts into alerts. With
+  no model, every frame is unenrolled. A changed model file is picked up while running.
+file_format: 1

@@ -1,0 +1,3 @@
+#pragma once
+
+#define RFF_API __attribute__((visibility("default")))

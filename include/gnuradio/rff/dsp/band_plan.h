@@ -1,0 +1,47 @@
+#pragma once
+
+#include <gnuradio/rff/dsp/phy.h>
+
+#include <string>
+
+namespace gr::rff
+{
+
+enum class SampleFormat { cf32, ci16, ci8, cu8 };
+
+RFF_API SampleFormat parse_format(const std::string& name);
+RFF_API int bytes_per_sample(SampleFormat format);
+
+//! Bursts leave the channelizer at a rate in this range, whichever suits the input's FFT.
+constexpr double min_burst_rate_hz = 6e6;
+constexpr double max_burst_rate_hz = 7.5e6;
+
+//! How a wideband input is cut up: into channels, and into cells of 28 to 56 us.
+struct RFF_API BandPlan {
+    //! Throws std::invalid_argument outside 4 to 125 MS/s.
+    BandPlan(double sample_rate_hz, double center_hz);
+
+    double sample_rate_hz;
+    double center_hz;
+    int fft_size;
+    int overlap;
+    int cell_samples;
+
+    double offset_hz(int channel) const { return channel_center_hz(channel) - center_hz; }
+    bool covers(int channel) const;
+    std::vector<int> channels() const;
+    uint16_t channel_mask() const;
+    //! The fewest cells that last `duration_s`.
+    int cells(double duration_s) const;
+};
+
+//! What the burst detector knows about one cell.
+struct Activity {
+    uint16_t open_channels = 0; // bit 0 is channel 11
+    bool clipped = false;
+    bool last = false;
+    float power = 0; // of the whole band; full scale is 1
+    Complex dc;
+};
+
+} // namespace gr::rff

@@ -1,0 +1,36 @@
+// The steps from a burst to a measured frame, in order.
+#pragma once
+
+#include <gnuradio/rff/dsp/burst.h>
+
+namespace gr::rff
+{
+
+/*! Finds and removes carrier offsets of up to 250 kHz.
+ *
+ * Squared O-QPSK has two lines 2 MHz apart, centred on twice the offset. Each such pair
+ * gives one output burst, so a frame and its ACK are corrected apart, and a burst that is
+ * not O-QPSK gives none. Strong tones are cancelled first.
+ */
+RFF_API std::unique_ptr<Stage> make_cfo_stage();
+
+/*! Finds each preamble to a fraction of a sample, and reads the SFD and length.
+ *
+ * Measures the SNR by the paper's equations 3 to 5. With `keep_preamble` it also hands on
+ * the paper's window: 1605 samples at 10 MS/s behind a 2 MHz fourth-order Butterworth
+ * filter, at zero phase and unit power. No tracking loop touches that window.
+ */
+RFF_API std::unique_ptr<Stage> make_preamble_stage(bool keep_preamble);
+
+//! Decodes the PSDU by soft correlation over whole symbols. Passes on good frames, once.
+RFF_API std::unique_ptr<Stage> make_decoder_stage();
+
+/*! Fits the frame's ideal waveform to its samples and reports what is left over.
+ *
+ * The room and both radios' linear filters are fitted away, so the terms describe the
+ * transmitter, whatever its payload and level. docs/models.md defines them.
+ */
+RFF_API std::unique_ptr<Stage> make_impairment_stage();
+RFF_API const std::vector<std::string>& impairment_names();
+
+} // namespace gr::rff

@@ -1,0 +1,102 @@
+#include <gnuradio/rff/burst_detector.h>
+
+#include "stream_end.h"
+
+#include <gnuradio/io_signature.h>
+#include <gnuradio/rff/dsp/activity_scanner.h>
+#include <gnuradio/rff/pdu.h>
+
+#include <atomic>
+
+namespace gr::rff
+{
+namespace
+{
+
+constexpr int batch_cells = 128;
+constexpr double spectrum_interval_s = 4e-3;
+
+class burst_detector_impl : public burst_detector
+{
+public:
+    burst_detector_impl(SampleFormat format, const BandPlan& plan)
+        : block("burst_detector", io_signature::make(1, 1, bytes_per_sample(format)),
+                io_signature::make(1, 1, sizeof(Activity))),
+          d_cell_samples(plan.cell_samples), d_cell_bytes(plan.cell_samples * bytes_per_sample(format)),
+          d_row_cells(plan.cells(spectrum_interval_s)), d_scanner(format, plan)
+    {
+        message_port_register_out(d_out);
+        // The scheduler sizes the source's buffer from these. It has to span our delay, or
+        // the channelizer, which waits for us, would stall the source.
+        set_relative_rate(1, plan.cell_samples);
+        set_output_multiple(batch_cells);
+        set_tag_propagation_policy(TPP_DONT);
+    }
+
+    void finish() override { d_finish_wanted = true; }
+
+    void forecast(int, gr_vector_int& required) override
+    {
+        required[0] = source_done(*this) || d_finish_wanted ? 0 : 8 * d_cell_samples;
+    }
+
+    int general_work(int room, gr_vector_int& offered, gr_vector_const_void_star& inputs,
+                     gr_vector_void_star& outputs) override
+    {
+        if (d_finished)
+            return WORK_DONE;
+        const int whole_cells = offered[0] / d_cell_samples;
+        const int cells = std::min(whole_cells, room - d_scanner.delay_cells() - 1);
+        const uint64_t first = nitems_read(0);
+        get_tags_in_window(d_retunes, 0, 0, cells * d_cell_samples, d_rx_freq);
+        auto retune = d_retunes.begin();
+
+        d_decided.clear();
+        for (int cell = 0; cell < cells; ++cell) {
+            for (; retune != d_retunes.end() && retune->offset < first + (cell + 1) * d_cell_samples; ++retune)
+                if (pmt::is_real(retune->value) && pmt::to_double(retune->value) > 0)
+                    d_scanner.retune(pmt::to_double(retune->value));
+            d_scanner.scan(static_cast<const char*>(inputs[0]) + cell * d_cell_bytes, d_decided);
+            if (++d_cells_in_row == d_row_cells)
+                offer_spectrum();
+        }
+        d_finished = cells == whole_cells && (d_finish_wanted || is_all_input(*this, offered[0]));
+        if (d_finished)
+            d_scanner.finish(d_decided);
+
+        std::copy(d_decided.begin(), d_decided.end(), static_cast<Activity*>(outputs[0]));
+        consume_each(cells * d_cell_samples);
+        return d_decided.size();
+    }
+
+private:
+    //! A display that lags misses rows; it never holds up the receiver.
+    void offer_spectrum()
+    {
+        d_cells_in_row = 0;
+        if (pmt::is_null(message_subscribers(d_out)) || !has_room(*this))
+            return;
+        const std::vector<float> row = d_scanner.take_spectrum();
+        message_port_pub(d_out, pmt::cons(pmt::make_dict(), pmt::init_f32vector(row.size(), row)));
+    }
+
+    const int d_cell_samples, d_cell_bytes, d_row_cells;
+    const pmt::pmt_t d_rx_freq = pmt::mp("rx_freq"), d_out = pmt::mp("out");
+    int d_cells_in_row = 0;
+    ActivityScanner d_scanner;
+    std::vector<tag_t> d_retunes;
+    std::vector<Activity> d_decided;
+    std::atomic<bool> d_finish_wanted = false;
+    bool d_finished = false;
+};
+
+} // namespace
+
+burst_detector::sptr burst_detector::make(const std::string& sample_format,
+                                          double sample_rate_hz, double center_hz)
+{
+    return gnuradio::make_block_sptr<burst_detector_impl>(parse_format(sample_format),
+                                                          BandPlan(sample_rate_hz, center_hz));
+}
+
+} // namespace gr::rff

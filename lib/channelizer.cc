@@ -1,0 +1,171 @@
+#include <gnuradio/rff/channelizer.h>
+
+#include "stream_end.h"
+
+#include <gnuradio/io_signature.h>
+#include <gnuradio/rff/dsp/channel_extractor.h>
+#include <gnuradio/rff/pdu.h>
+
+#include <chrono>
+
+namespace gr::rff
+{
+namespace
+{
+
+constexpr double status_interval_s = 0.5;
+constexpr double most_lag_s = 0.25;
+
+class channelizer_impl : public channelizer
+{
+public:
+    channelizer_impl(SampleFormat format, const BandPlan& plan, bool live)
+        : block("channelizer",
+                io_signature::makev(1, 2, {bytes_per_sample(format), sizeof(Activity)}),
+                io_signature::make(0, 0, 0)),
+          d_plan(plan), d_sample_bytes(bytes_per_sample(format)), d_live(live),
+          d_status_cells(plan.cells(status_interval_s)), d_extractor(format, plan)
+    {
+        // History also makes the scheduler give the source a buffer of several cells.
+        set_history(1 + lead());
+        message_port_register_out(pmt::mp("out"));
+    }
+
+    void forecast(int, gr_vector_int& required) override
+    {
+        required[0] = source_done(*this) ? 0 : lead() + d_plan.cell_samples;
+        if (required.size() > 1)
+            required = {0, lead() + 1}; // the detector has already seen the samples
+    }
+
+    int general_work(int, gr_vector_int& offered, gr_vector_const_void_star& inputs,
+                     gr_vector_void_star&) override
+    {
+        const bool gated = inputs.size() > 1;
+        // History applies to every input.
+        const auto* activities = gated ? static_cast<const Activity*>(inputs[1]) + lead() : nullptr;
+        const int available = offered[0] - lead();
+        const bool all_input = is_all_input(*this, offered[0]);
+        const char* block = static_cast<const char*>(inputs[0]) +
+                            (lead() - d_plan.overlap) * d_sample_bytes;
+        get_tags_in_window(d_tags, 0, 0, available);
+        d_next_tag = 0;
+        if (d_live && !d_has_rx_time)
+            follow_wall_clock(available);
+
+        int cells = 0;
+        for (; !gated || cells < offered[1] - lead(); ++cells) {
+            const int rest = available - cells * d_plan.cell_samples;
+            const bool whole = rest >= d_plan.cell_samples;
+            if (!whole && !all_input)
+                break;
+            const Activity activity = gated ? activities[cells] : Activity{0xffff, false, !whole, 0, {}};
+            const int count = std::min(rest, d_plan.cell_samples - activity.last);
+            advance(block + cells * d_plan.cell_samples * d_sample_bytes, count, activity);
+            if (activity.last)
+                return WORK_DONE;
+        }
+        consume(0, cells * d_plan.cell_samples);
+        if (gated)
+            consume(1, cells);
+        return cells;
+    }
+
+private:
+    int lead() const { return 2 * d_plan.fft_size; }
+
+    void advance(const char* block, int count, const Activity& activity)
+    {
+        read_tags(d_samples + count);
+        d_bursts.clear();
+        if (activity.last)
+            d_extractor.finish(block, count, activity, d_bursts);
+        else
+            d_extractor.extract(block, activity, d_bursts);
+        d_samples += count;
+        d_clipped_samples += activity.clipped ? count : 0;
+        d_power_sum += activity.power;
+
+        for (const Burst& burst : d_bursts) {
+            if (d_live && !has_room(*this))
+                ++d_shed_count;
+            else
+                publish(*this, to_pdu(burst, true));
+        }
+        if (++d_unreported_cells >= d_status_cells && (!d_live || has_room(*this)))
+            publish_status(activity.last);
+        else if (activity.last)
+            publish_status(true);
+    }
+
+    //! Without rx_time, lost samples show only as a stream that falls behind the clock.
+    void follow_wall_clock(int available)
+    {
+        const std::chrono::duration<long double> now = std::chrono::system_clock::now().time_since_epoch();
+        const long double first_s = now.count() - available / d_plan.sample_rate_hz;
+        if (first_s - d_extractor.time_s(d_samples) > most_lag_s)
+            d_extractor.mark(d_samples, first_s, d_extractor.center_hz());
+    }
+
+    void read_tags(uint64_t end_sample)
+    {
+        for (; d_next_tag < d_tags.size() && d_tags[d_next_tag].offset < end_sample; ++d_next_tag) {
+            const uint64_t sample = d_tags[d_next_tag].offset;
+            const pmt::pmt_t& value = d_tags[d_next_tag].value;
+            const pmt::pmt_t& key = d_tags[d_next_tag].key;
+            if (key == d_rx_freq && pmt::is_real(value) && pmt::to_double(value) > 0) {
+                d_extractor.mark(sample, d_extractor.time_s(sample), pmt::to_double(value));
+            } else if (key == d_rx_time && pmt::is_tuple(value)) {
+                d_has_rx_time = true;
+                const long double seconds = pmt::to_uint64(pmt::tuple_ref(value, 0));
+                d_extractor.mark(sample, seconds + pmt::to_double(pmt::tuple_ref(value, 1)),
+                                 d_extractor.center_hz());
+            }
+        }
+    }
+
+    void publish_status(bool last)
+    {
+        pmt::pmt_t meta = pmt::make_dict();
+        const auto add = [&](const char* key, const pmt::pmt_t& value) {
+            meta = pmt::dict_add(meta, pmt::mp(key), value);
+        };
+        add("time", pmt::from_double(d_extractor.time_s(d_samples)));
+        add("time_estimated", pmt::from_bool(!d_has_rx_time));
+        add("last", pmt::from_bool(last));
+        add("input_rate_hz", pmt::from_double(d_plan.sample_rate_hz));
+        add("center_hz", pmt::from_double(d_extractor.center_hz()));
+        add("level_dbfs", pmt::from_double(10 * std::log10(d_power_sum / d_unreported_cells + 1e-30)));
+        Counters counters = d_extractor.counters();
+        counters["samples"] = d_samples;
+        counters["samples_clipped"] = d_clipped_samples;
+        counters["bursts_shed"] = d_shed_count;
+        publish(*this, with_counters(pmt::cons(meta, pmt::make_u8vector(0, 0)), counters));
+        d_unreported_cells = d_power_sum = 0;
+    }
+
+    const BandPlan d_plan;
+    const int d_sample_bytes;
+    const bool d_live;
+    const int d_status_cells;
+    const pmt::pmt_t d_rx_time = pmt::mp("rx_time"), d_rx_freq = pmt::mp("rx_freq");
+    ChannelExtractor d_extractor;
+    std::vector<tag_t> d_tags;
+    size_t d_next_tag = 0;
+    std::vector<Burst> d_bursts;
+    uint64_t d_samples = 0, d_clipped_samples = 0, d_shed_count = 0;
+    bool d_has_rx_time = false;
+    int d_unreported_cells = 0;
+    double d_power_sum = 0;
+};
+
+} // namespace
+
+channelizer::sptr channelizer::make(const std::string& sample_format, double sample_rate_hz,
+                                    double center_hz, bool live)
+{
+    return gnuradio::make_block_sptr<channelizer_impl>(
+        parse_format(sample_format), BandPlan(sample_rate_hz, center_hz), live);
+}
+
+} // namespace gr::rff

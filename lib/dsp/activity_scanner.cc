@@ -1,0 +1,290 @@
+#include <gnuradio/rff/dsp/activity_scanner.h>
+
+#include "fft.h"
+#include "sample_loader.h"
+#include "simd.h"
+#include "trackers.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace gr::rff
+{
+namespace
+{
+
+// Bands alternate between channel centres (even) and the gaps between them (odd), from
+// one channel below the first to one above the last.
+constexpr int band_count = 2 * (channel_count + 2) - 1;
+constexpr int center_band(int slot) { return 2 * (slot + 1); }
+constexpr double band_half_width_hz = 0.7e6;
+constexpr double widest_bin_hz = 0.5e6;
+constexpr double snapshot_interval_s = 12e-6;
+
+// Power ratios against what a channel holds without a frame. A frame at Eb/N0 = 8 dB
+// doubles the power, and noise alone passes the weak test about once in ten seconds.
+constexpr float strong_ratio = 12;
+constexpr float weak_ratio = 1.7f;
+constexpr float most_per_weak_cell = 6;
+constexpr double average_s = 280e-6;
+constexpr double weak_lead_s = 1.1e-3;
+constexpr double weak_tail_s = 0.7e-3;
+constexpr double warm_up_s = 6e-3;
+
+// A frame's power density at the next channel's centre, and in the gap, with margin.
+constexpr float sidelobe_share = 1.5e-4f;
+constexpr float gap_share = 0.03f;
+
+using PerChannel = std::array<float, channel_count>;
+using PerBand = std::array<float, band_count>;
+
+//! Clipping piles samples up on the extreme value, wherever the converter's limit lies.
+RFF_HOT bool is_clipped(const Complex* samples, int count, float quantum)
+{
+    const float* parts = as_floats(samples);
+    float peak = 0;
+#pragma omp simd reduction(max : peak)
+    for (int i = 0; i < 2 * count; ++i)
+        peak = parts[i] > peak ? parts[i] : peak;
+    int at_peak = 0;
+    for (int i = 0; i < 2 * count; ++i)
+        at_peak += parts[i] == peak;
+    return peak > 100 * quantum && at_peak >= 6 + count / 16;
+}
+
+} // namespace
+
+struct ActivityScanner::State {
+    State(SampleFormat format, const BandPlan& plan)
+        : format(format), plan(plan),
+          fft(std::max(16, 1 << int(std::ceil(
+                                    std::log2(plan.sample_rate_hz / widest_bin_hz)))),
+              FFTW_FORWARD),
+          snapshots(std::lround(plan.cell_samples / plan.sample_rate_hz /
+                                snapshot_interval_s)),
+          average_cells(plan.cells(average_s)), strong_lead(plan.cells(noise_lead_s) + 2),
+          weak_lead(plan.cells(weak_lead_s)), weak_tail(plan.cells(weak_tail_s)),
+          samples(std::max(256, fft.size())), taper(fft.size()), spectrum(fft.size()), peaks(fft.size()),
+          ratios(average_cells)
+    {
+        for (int i = 0; i < fft.size(); ++i)
+            taper[i] = (1 - std::cos(2 * pi * (i + 0.5) / fft.size())) / fft.size();
+        for (int to = 0; to < channel_count; ++to)
+            for (int from = -1; from <= channel_count; ++from)
+                sidelobes[from + 1][to] =
+                    from == to ? 0 : sidelobe_share / std::pow(from - to, 4);
+        tune(plan.center_hz);
+    }
+
+    void tune(double center_hz)
+    {
+        plan = BandPlan(plan.sample_rate_hz, center_hz);
+        covered = plan.channel_mask();
+        const double bin_hz = plan.sample_rate_hz / fft.size();
+        const double half = fft.size() / 2;
+        for (int band = 0; band < band_count; ++band) {
+            const double middle_hz =
+                plan.offset_hz(first_channel - 1) + band * channel_spacing_hz / 2;
+            const auto bin = [&](double edge_hz) {
+                return int(std::clamp(std::ceil(edge_hz / bin_hz), -half, half));
+            };
+            bins[band] = {bin(middle_hz - band_half_width_hz),
+                          bin(middle_hz + band_half_width_hz)};
+        }
+        floors = {};
+        block_power = {};
+        dc = {};
+        tuned_cell = cell;
+    }
+
+    Activity& at(int64_t index) { return ring[index & (ring.size() - 1)]; }
+
+    void open(uint16_t channels, int64_t first_cell, int64_t last_cell)
+    {
+        if (channels)
+            for (auto i = std::max<int64_t>(first_cell, 0); i <= last_cell; ++i)
+                at(i).open_channels |= channels;
+    }
+
+    PerBand measure(const char* input)
+    {
+        const int size = fft.size();
+        const int stride = plan.cell_samples / snapshots * bytes_per_sample(format);
+        const Complex offset = dc.value();
+        std::fill(spectrum.begin(), spectrum.end(), 0.f);
+        for (int snapshot = 0; snapshot < snapshots; ++snapshot) {
+            load_samples(format, input + snapshot * stride, size, samples.data());
+            for (int i = 0; i < size; ++i)
+                fft.in[i] = (samples[i] - offset) * taper[i];
+            fft.execute();
+            dc.add(fft.out[0] + offset);
+            for (int i = 0; i < size; ++i)
+                spectrum[i] += power(fft.out[i]);
+        }
+        for (int i = 0; i < size; ++i)
+            peaks[i] = std::max(peaks[i], spectrum[i]);
+        at(cell).power = energy(samples.data(), size) / size;
+
+        PerBand density;
+        for (int band = 0; band < band_count; ++band) {
+            const auto [begin, end] = bins[band];
+            float sum = 0;
+            for (int bin = begin; bin < end; ++bin)
+                sum += spectrum[bin & (size - 1)];
+            density[band] = sum / std::max(end - begin, 1);
+        }
+        return density;
+    }
+
+    PerChannel ratio_to_background(const PerBand& density) const
+    {
+        PerChannel leakage{};
+        for (int from = -1; from <= channel_count; ++from)
+            for (int to = 0; to < channel_count; ++to)
+                leakage[to] += sidelobes[from + 1][to] * density[center_band(from)];
+
+        PerChannel ratio;
+        for (int slot = 0; slot < channel_count; ++slot) {
+            const int own = center_band(slot);
+            float wideband = 0;
+            for (int side : {-1, 1}) {
+                const float beyond = density[own + 2 * side];
+                const float gap = density[own + side] - 1.5f * floors[own + side].value() -
+                                  gap_share * (beyond + density[own]);
+                // A narrow interferer in the gap does not reach the next channel too.
+                wideband = std::max(wideband, std::min(gap, 3 * beyond));
+            }
+            // A spur or weak traffic lifts the centre's floor but not the gaps'.
+            const float floor = std::min(
+                floors[own].value(),
+                1.08f * std::max(floors[own - 1].value(), floors[own + 1].value()));
+            ratio[slot] = density[own] / (floor + leakage[slot] + 1.6f * wideband);
+        }
+        return ratio;
+    }
+
+    void track_background(const PerBand& density)
+    {
+        for (int band = 0; band < band_count; ++band)
+            block_power[band] += density[band];
+        if ((cell - tuned_cell + 1) % average_cells != 0)
+            return;
+        for (int band = 0; band < band_count; ++band)
+            floors[band].update(block_power[band] / average_cells);
+        block_power = {};
+        dc.end_block();
+    }
+
+    RFF_HOT void scan(const char* input)
+    {
+        const PerBand density = measure(input);
+        const bool warming_up = cell - tuned_cell < plan.cells(warm_up_s);
+        PerChannel ratio = ratio_to_background(density);
+        if (cell - tuned_cell < average_cells)
+            ratio.fill(1);
+        track_background(density);
+
+        uint16_t strong = 0;
+        for (int slot = 0; slot < channel_count; ++slot)
+            strong |= (ratio[slot] > strong_ratio) << slot;
+        open(strong & covered, cell - strong_lead, cell + 3);
+
+        // Cells at a strong frame's edges stay out of the average, or every frame would
+        // get a weak one's margins. That is known one cell late.
+        const uint16_t near_strong = strong | strong_before[0] | strong_before[1];
+        PerChannel& entry = ratios[cell % average_cells];
+        for (int slot = 0; slot < channel_count; ++slot)
+            entry[slot] = near_strong >> slot & 1
+                              ? 1.f
+                              : std::min(ratio_before[slot], most_per_weak_cell);
+        strong_before = {strong, strong_before[0]};
+        ratio_before = ratio;
+
+        PerChannel sum{};
+        for (const PerChannel& past : ratios)
+            for (int slot = 0; slot < channel_count; ++slot)
+                sum[slot] += past[slot];
+        uint16_t weak = 0;
+        for (int slot = 0; slot < channel_count; ++slot)
+            weak |= (sum[slot] > weak_ratio * average_cells) << slot;
+        open(weak & covered, cell - weak_lead, cell + weak_tail);
+        if (warming_up)
+            open(covered, cell, cell);
+
+        if (strong || warming_up) {
+            const int count = std::min<int>(samples.size(), plan.cell_samples);
+            load_samples(format, input, count, samples.data());
+            at(cell).clipped = is_clipped(samples.data(), count, quantum(format));
+        }
+        ++cell;
+    }
+
+    void decide(std::vector<Activity>& decided)
+    {
+        Activity& oldest = at(decided_cells++);
+        oldest.dc = dc.value();
+        decided.push_back(oldest);
+        oldest = {};
+    }
+
+    const SampleFormat format;
+    BandPlan plan;
+    Fft fft;
+    const int snapshots, average_cells, strong_lead, weak_lead, weak_tail;
+    std::vector<Complex> samples;
+    std::vector<float> taper, spectrum, peaks;
+    std::array<std::pair<int, int>, band_count> bins;
+    std::array<PerChannel, channel_count + 2> sidelobes;
+    uint16_t covered = 0;
+
+    std::array<NoiseFloor, band_count> floors;
+    PerBand block_power;
+    DcOffset dc;
+    std::vector<PerChannel> ratios;
+    PerChannel ratio_before{};
+    std::array<uint16_t, 2> strong_before{};
+    std::array<Activity, 128> ring; // spans the longest lead and tail
+    int64_t cell = 0, tuned_cell = 0, decided_cells = 0;
+};
+
+ActivityScanner::ActivityScanner(SampleFormat format, const BandPlan& plan)
+    : d_state(std::make_unique<State>(format, plan))
+{
+}
+
+ActivityScanner::~ActivityScanner() = default;
+
+void ActivityScanner::scan(const void* cell, std::vector<Activity>& decided)
+{
+    d_state->scan(static_cast<const char*>(cell));
+    if (d_state->cell - d_state->decided_cells > delay_cells())
+        d_state->decide(decided);
+}
+
+void ActivityScanner::finish(std::vector<Activity>& decided)
+{
+    State& state = *d_state;
+    if (state.cell > 0)
+        state.at(state.cell).open_channels |= state.at(state.cell - 1).open_channels;
+    while (state.decided_cells <= state.cell)
+        state.decide(decided);
+    decided.back().last = true;
+}
+
+void ActivityScanner::retune(double center_hz)
+{
+    if (center_hz != d_state->plan.center_hz)
+        d_state->tune(center_hz);
+}
+
+std::vector<float> ActivityScanner::take_spectrum()
+{
+    std::vector<float> peaks(d_state->peaks.size());
+    peaks.swap(d_state->peaks);
+    std::rotate(peaks.begin(), peaks.begin() + peaks.size() / 2, peaks.end());
+    return peaks;
+}
+
+int ActivityScanner::delay_cells() const { return d_state->weak_lead; }
+
+} // namespace gr::rff

@@ -1,0 +1,110 @@
+#include <gnuradio/rff/dsp/interpolator.h>
+#include "simd.h"
+
+#include <cmath>
+
+namespace gr::rff
+{
+namespace
+{
+
+constexpr int phase_bits = 7; // timing is right to 0.6 ns
+constexpr int phase_count = 1 << phase_bits;
+constexpr int fraction_bits = 32;
+
+struct Cursor {
+    int64_t position, step; // fixed point; `position` is at the first tap
+
+    int64_t index() const { return position >> fraction_bits; }
+    int phase() const { return position >> (fraction_bits - phase_bits) & (phase_count - 1); }
+};
+
+inline Complex dot(const Complex* samples, const float* taps, int tap_count)
+{
+    Float8 sum = as_float8(samples) * as_float8(taps);
+    for (int i = 4; i < tap_count; i += 4)
+        sum += as_float8(samples + i) * as_float8(taps + 2 * i);
+    return complex_sum(sum);
+}
+
+RFF_HOT void read_inside(const Complex* samples, const float* taps, int tap_count,
+                         Cursor cursor, int count, Complex* __restrict output)
+{
+    const auto loop = [&](int length) {
+        for (int i = 0; i < count; ++i, cursor.position += cursor.step)
+            output[i] =
+                dot(samples + cursor.index(), taps + 2 * length * cursor.phase(), length);
+    };
+    // Constant lengths unroll.
+    tap_count == 8 ? loop(8) : tap_count == 16 ? loop(16) : loop(tap_count);
+}
+
+} // namespace
+
+Interpolator::Interpolator(double sample_rate_hz, double half_span_s,
+                           const std::function<double(double)>& kernel)
+    : d_tap_count(4 * std::ceil(half_span_s * sample_rate_hz / 2))
+{
+    for (int phase = 0; phase < phase_count; ++phase) {
+        for (int tap = 0; tap < d_tap_count; ++tap) {
+            const double time_s =
+                (tap - (d_tap_count / 2 - 1) - (phase + 0.5) / phase_count) / sample_rate_hz;
+            const double weight = std::abs(time_s) < half_span_s ? kernel(time_s) : 0;
+            d_taps.insert(d_taps.end(), 2, weight / sample_rate_hz);
+        }
+    }
+}
+
+Interpolator Interpolator::matched(double sample_rate_hz)
+{
+    return {sample_rate_hz, 1 / chip_rate_hz, [](double time_s) {
+                return chip_rate_hz * std::cos(pi / 2 * chip_rate_hz * time_s);
+            }};
+}
+
+Interpolator Interpolator::low_pass(double sample_rate_hz, double cutoff_hz,
+                                    double half_span_s, double beta)
+{
+    Interpolator filter(sample_rate_hz, half_span_s, [=](double time_s) {
+        const double edge = time_s / half_span_s;
+        return std::sin(2 * pi * cutoff_hz * time_s) / time_s *
+               std::cyl_bessel_i(0, beta * std::sqrt(1 - edge * edge));
+    });
+    const int stride = 2 * filter.d_tap_count;
+    for (auto taps = filter.d_taps.begin(); taps != filter.d_taps.end(); taps += stride) {
+        float gain = 0;
+        for (int i = 0; i < stride; i += 2)
+            gain += taps[i];
+        for (int i = 0; i < stride; ++i)
+            taps[i] /= gain;
+    }
+    return filter;
+}
+
+void Interpolator::read(const Samples& samples, double first, double step, int count,
+                        Complex* output) const
+{
+    constexpr double one = 1ll << fraction_bits;
+    Cursor cursor{int64_t((first - (d_tap_count / 2 - 1)) * one), int64_t(step * one)};
+    const int64_t limit = int64_t(samples.size - d_tap_count + 1) * int64_t(one);
+    while (count > 0) {
+        int run = 1;
+        if (cursor.position >= 0 && cursor.position < limit) {
+            const bool all = cursor.position + (count - 1) * cursor.step < limit;
+            run = all ? count : (limit - 1 - cursor.position) / cursor.step + 1;
+            read_inside(samples.data, d_taps.data(), d_tap_count, cursor, run, output);
+        } else {
+            const float* taps = &d_taps[2 * d_tap_count * cursor.phase()];
+            const int64_t index = cursor.index();
+            const int64_t end = std::min<int64_t>(d_tap_count, samples.size - index);
+            *output = 0;
+            for (int64_t tap = std::max<int64_t>(0, -index); tap < end; ++tap)
+                *output += samples.data[index + tap] * taps[2 * tap];
+        }
+        cursor.position += run * cursor.step;
+        output += run;
+        count -= run;
+    }
+}
+
+} // namespace gr::rff

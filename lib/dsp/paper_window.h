@@ -1,0 +1,23 @@
+#pragma once
+
+#include <gnuradio/rff/dsp/interpolator.h>
+
+namespace gr::rff
+{
+
+//! The paper's view of a burst: its preamble behind the Butterworth filter, and its SNR.
+class PaperWindow
+{
+public:
+    PaperWindow() = default;
+    explicit PaperWindow(double sample_rate_hz);
+
+    //! Sets the SNR of a burst whose start is known, and its `preamble` if that is wanted.
+    void measure(Burst& burst, bool keep_preamble);
+
+private:
+    Interpolator d_resampler;
+    std::vector<Complex> d_ideal, d_filtered;
+};
+
+} // namespace gr::rff

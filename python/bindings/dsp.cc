@@ -1,0 +1,130 @@
+// The DSP classes without a flowgraph. Bursts are the dicts that the blocks' PDUs give.
+#include "messages.h"
+
+#include <gnuradio/rff/dsp/activity_scanner.h>
+#include <gnuradio/rff/dsp/channel_extractor.h>
+#include <gnuradio/rff/dsp/interpolator.h>
+#include <gnuradio/rff/dsp/mixer.h>
+#include <gnuradio/rff/dsp/stages.h>
+#include <gnuradio/rff/pdu.h>
+
+using namespace gr::rff;
+using namespace py::literals;
+
+namespace
+{
+
+py::list to_dicts(const std::vector<Burst>& bursts, bool keep_samples)
+{
+    py::list dicts;
+    for (const Burst& burst : bursts)
+        dicts.append(pdu_to_dict(to_pdu(burst, keep_samples)));
+    return dicts;
+}
+
+//! What the burst detector and the channelizer make of a whole recording.
+std::vector<Burst> extract_bursts(std::string_view recording, SampleFormat format,
+                                  const BandPlan& plan, bool detect)
+{
+    const size_t width = bytes_per_sample(format), cell_bytes = plan.cell_samples * width;
+    const size_t cell_count = recording.size() / cell_bytes;
+    std::vector<Activity> activities;
+    if (detect) {
+        ActivityScanner scanner(format, plan);
+        for (size_t cell = 0; cell < cell_count; ++cell)
+            scanner.scan(&recording[cell * cell_bytes], activities);
+        scanner.finish(activities);
+    } else {
+        activities.assign(cell_count + 1, Activity{0xffff, false, false, 0, {}});
+    }
+
+    const size_t overlap_bytes = plan.overlap * width;
+    const std::string head = std::string(overlap_bytes, 0).append(recording.substr(0, cell_bytes));
+    const auto block = [&](size_t cell) {
+        return cell ? recording.data() + cell * cell_bytes - overlap_bytes : head.data();
+    };
+    ChannelExtractor extractor(format, plan);
+    std::vector<Burst> bursts;
+    for (size_t cell = 0; cell < cell_count; ++cell)
+        extractor.extract(block(cell), activities[cell], bursts);
+    extractor.finish(block(cell_count), recording.size() % cell_bytes / width, activities.back(), bursts);
+    return bursts;
+}
+
+py::list run_stages(std::vector<Burst> bursts, const std::vector<Stage*>& stages, bool keep_samples)
+{
+    std::vector<Burst> results;
+    {
+        py::gil_scoped_release unlocked;
+        // Depth first, so that a burst stays in the cache.
+        const auto descend = [&](auto& self, Burst& burst, size_t depth) -> void {
+            if (depth == stages.size()) {
+                if (!keep_samples)
+                    burst.samples = {};
+                return results.push_back(std::move(burst));
+            }
+            for (Burst& next : stages[depth]->process(burst))
+                self(self, next, depth + 1);
+        };
+        for (Burst& burst : bursts)
+            descend(descend, burst, 0);
+    }
+    return to_dicts(results, keep_samples);
+}
+
+py::array resample(const Interpolator& filter, const py::array_t<Complex, py::array::c_style>& samples,
+                   double first, double step, int count, double cycles_per_sample)
+{
+    py::array_t<Complex> result(count);
+    Complex* output = result.mutable_data();
+    filter.read({nullptr, samples.data(), int(samples.size())}, first, step, count, output);
+    mix(output, count, cycles_per_sample, output);
+    return result;
+}
+
+} // namespace
+
+void bind_dsp(py::module& module)
+{
+    py::class_<BandPlan>(module, "BandPlan")
+        .def(py::init<double, double>(), "sample_rate_hz"_a, "center_hz"_a)
+        .def_readonly("cell_samples", &BandPlan::cell_samples)
+        .def_property_readonly("channels", &BandPlan::channels);
+
+    py::class_<Stage>(module, "Stage")
+        .def_property_readonly("counters", &Stage::counters)
+        .def("process", [](Stage& stage, const py::dict& burst) {
+            return run_stages({from_pdu(dict_to_pdu(burst))}, {&stage}, true);
+        });
+    module.def("cfo_stage", make_cfo_stage);
+    module.def("preamble_stage", make_preamble_stage, "keep_preamble"_a = true);
+    module.def("decoder_stage", make_decoder_stage);
+    module.def("impairment_stage", make_impairment_stage);
+
+    module.def(
+        "process_samples",
+        [](const py::array& samples, const std::string& sample_format, const BandPlan& plan,
+           const std::vector<Stage*>& stages, bool detect, bool keep_samples) {
+            const auto flat = py::array::ensure(samples, py::array::c_style);
+            const std::string_view bytes(static_cast<const char*>(flat.data()), flat.nbytes());
+            return run_stages(extract_bursts(bytes, parse_format(sample_format), plan, detect),
+                              stages, keep_samples);
+        },
+        "samples"_a, "sample_format"_a, "plan"_a, "stages"_a, "detect"_a, "keep_samples"_a);
+
+    py::class_<Interpolator>(module, "Resampler")
+        .def(py::init(&Interpolator::low_pass), "sample_rate_hz"_a, "cutoff_hz"_a, "half_span_s"_a, "beta"_a)
+        .def("read", resample, "samples"_a, "first"_a, "step"_a, "count"_a, "cycles_per_sample"_a);
+
+    module.def("crc16", [](const std::string& bytes) { return crc16({bytes.begin(), bytes.end()}); });
+    module.def("packet_chips", [](const std::string& psdu) {
+        const auto chips = packet_chips({psdu.begin(), psdu.end()});
+        return py::array_t<float>(chips.size(), chips.data());
+    });
+    module.def("ideal_window", [] {
+        const auto window = shr_waveform(window_rate_hz);
+        return py::array_t<Complex>(window.size(), window.data());
+    });
+    module.attr("IMPAIRMENT_NAMES") = py::tuple(py::cast(impairment_names()));
+    module.attr("ACTIVITY_BYTES") = sizeof(Activity);
+}

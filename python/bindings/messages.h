@@ -1,0 +1,9 @@
+#pragma once
+
+#include "bindings.h"
+
+#include <pmt/pmt.h>
+
+//! A PDU as a dict. Its vector goes under "psdu" if it holds bytes, or under "samples".
+py::dict pdu_to_dict(const pmt::pmt_t& pdu);
+pmt::pmt_t dict_to_pdu(const py::dict& fields);

@@ -1,0 +1,1 @@
+"""The Python blocks. Each adapts a plain class to GNU Radio."""

@@ -1,0 +1,52 @@
+"""rff demo"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from ..errors import RffError
+from . import main, monitor
+
+EXAMPLES = ("rff demo", "rff demo --keep demo")
+IMPERSONATED = "0x0005"
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--keep", type=Path, metavar="DIR", help="leave the recordings and the model here (0.6 GB)"
+    )
+
+
+def _step(title: str, *arguments: object) -> list[str]:
+    typed = [str(argument) for argument in arguments]
+    print(f"\n== {title}\n$ {' '.join(typed)}", flush=True)
+    return typed[1:]
+
+
+def prepare(folder: Path) -> tuple[Path, Path]:
+    """Enrols a simulated plant, and records it on another day with an impostor."""
+    folder.mkdir(parents=True, exist_ok=True)
+    first, second, model = folder / "enrolment", folder / "attack", folder / "site.onnx"
+    for title, *arguments in (
+        ("Eight simulated radios hop over 15 channels, heard at 100 MS/s", "simulate", "-o", first, "--duration", 0.8, "--links", 4),
+        ("Enrol them", "enroll", first, "-o", model),
+        (
+            f"Another day, 5 degrees warmer: a radio of the same make also sends as {IMPERSONATED}",
+            "simulate", "-o", second, "--duration", 0.6, "--links", 2, "--day", 1, "--warming", 5,
+            "--impostor", IMPERSONATED, "--impostor-start", 0.1,
+        ),
+    ):  # fmt: skip
+        main.dispatch(_step(str(title), "rff", *arguments))
+    return second, model
+
+
+def run(options: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory(prefix="rff-demo-") as scratch:
+        recording, model = prepare(options.keep or Path(scratch))
+        summary = monitor.monitor(
+            monitor.parse_options(
+                _step("Monitor it", "rff_monitor.py", recording, "--model", model)
+            )
+        )
+    if not summary["alerts"]:
+        raise RffError("the impostor was not caught")

@@ -1,0 +1,41 @@
+"""rff replay"""
+
+import argparse
+from pathlib import Path
+
+from ..files.dataset import Dataset
+from ..files.evidence import MODEL_FILE
+from ..identity.model import Model
+from ..identity.verifier import Verifier
+from ..outputs import words
+from ..outputs.json_lines import to_json
+
+EXAMPLES = (
+    "rff replay evidence/20270102T101500Z-1229-0x0005-*",
+    "rff replay bursts --model site.onnx --json",
+)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dataset", type=Path, metavar="EVIDENCE")
+    parser.add_argument(
+        "--model", type=Path, metavar="ONNX", help="default: the one kept with the evidence"
+    )
+    parser.add_argument("--json", action="store_true", help="print every event as JSON Lines")
+
+
+def run(options: argparse.Namespace) -> None:
+    dataset = Dataset(options.dataset)
+    model = Model.load(options.model or options.dataset / MODEL_FILE)
+    # A model kept as evidence was allowed when the alert was raised.
+    model.card.check_origin(dataset.simulated or not options.model)
+    verifier = Verifier(model, allow_simulated=True)
+    for frames in dataset.frames("preamble" in model.columns):
+        for event in verifier.process(frames):
+            event.pop("bursts", None)
+            if options.json:
+                print(to_json(event))
+            elif event["event"] != "frame":
+                print(words.line(event))
+    if not options.json:
+        print(", ".join(f"{name} {count}" for name, count in verifier.counters.items() if count))

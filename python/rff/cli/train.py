@@ -1,0 +1,58 @@
+"""rff train"""
+
+import argparse
+from pathlib import Path
+
+from ..files.dataset import Dataset
+from ..research.recipe import PAPER_MODELS, TITLES, Recipe
+from ..research.training import train
+from . import common
+
+EXAMPLES = ("rff train bursts --model mda -o mda.onnx",)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dataset", type=Path)
+    add("--model", choices=PAPER_MODELS, required=True)
+    add("-o", "--output", type=Path, required=True, metavar="ONNX")
+    add("--seed", type=common.seed, default=0)
+    add = parser.add_argument_group(
+        "networks; an interrupted run goes on from ONNX.checkpoint"
+    ).add_argument
+    add(
+        "--epochs",
+        type=common.count,
+        default=Recipe.most_epochs,
+        help="at most; default: %(default)s",
+    )
+    add("--patience", type=common.count, default=Recipe.patience, help="default: %(default)s")
+    add("--batch-size", type=common.count, default=Recipe.batch_size, help="default: %(default)s")
+    add(
+        "--learning-rate",
+        type=common.positive,
+        default=Recipe.learning_rate,
+        help="default: %(default)s",
+    )
+    add(
+        "--device", default=Recipe.device, help="cpu, cuda or cuda:N; default: CUDA if there is one"
+    )
+
+
+def run(options: argparse.Namespace) -> None:
+    common.check_output(options.output, ".onnx")
+    recipe = Recipe(
+        options.learning_rate,
+        options.batch_size,
+        options.patience,
+        options.epochs,
+        options.seed,
+        options.device,
+    )
+    checkpoint = Path(f"{options.output}.checkpoint")
+    model = train(Dataset(options.dataset), options.model, recipe, checkpoint)
+    model.save(options.output)
+    checkpoint.unlink(missing_ok=True)
+    print(
+        f"{options.output}: {TITLES[options.model]} of {len(model.index)} {model.card.origin} radios"
+    )

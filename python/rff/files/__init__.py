@@ -1,0 +1,1 @@
+"""Recordings, datasets and the other things that live on disk."""

@@ -1,0 +1,158 @@
+"""A gateway's device list, as CSV: which instrument tag belongs to which address."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import RffError, printable
+from ..identity.card import Card
+from ..protocol.claims import Identity, parse_address, parse_network
+
+MOST_BYTES = 10 << 20
+_MOST_TAG_LENGTH = 100
+# In order of preference, compared without case, spaces or punctuation.
+_HEADINGS = {
+    "tag": (
+        "longtag",
+        "harttag",
+        "instrumenttag",
+        "devicetag",
+        "tag",
+        "tagname",
+        "instrument",
+        "devicename",
+        "name",
+    ),
+    "short": (
+        "nickname",
+        "shortaddress",
+        "nwkaddress",
+        "source",
+        "sourceaddress",
+        "address",
+        "deviceaddress",
+    ),
+    "long": ("eui64", "longaddress", "ieeeaddress", "extendedaddress", "macaddress", "mac"),
+    "network": ("networkid", "network", "netid", "panid", "pan"),
+}
+
+
+class Listing(NamedTuple):
+    line: int
+    network: int | None
+    source: str
+    tag: str
+
+
+def _columns(row: list[str]) -> dict[str, int]:
+    plain = [re.sub(r"\(.*\)|\[.*\]|hex\b|dec(imal)?\b|[\W_]", "", cell.lower()) for cell in row]
+    found = {
+        role: [plain.index(n) for n in names if n in plain] for role, names in _HEADINGS.items()
+    }
+    return {role: places[0] for role, places in found.items() if places}
+
+
+def _table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The heading row, wherever it is and whatever separates its cells, and the rows below."""
+    for delimiter in ",;\t|":
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
+        for row in reader:
+            columns = _columns(row)
+            if "tag" in columns and columns.keys() & {"short", "long"}:
+                return row, [(reader.line_num, cells) for cells in reader]
+    raise RffError("no row has the headings: one for the tag, and Nickname, Address or EUI-64")
+
+
+def _number(cell: str, heading: str) -> str:
+    """In 0x form if its column is hexadecimal; else without a spreadsheet's 1,229 or 5.0."""
+    if "hex" in heading.lower() and re.fullmatch(r"[0-9a-fA-F]{1,4}", cell):
+        return f"0x{cell}"
+    cell = re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", cell)
+    return re.sub(r"^([1-9]\d?)[,.'\s](\d{3})$", r"\1\2", cell)
+
+
+def _address(cell: str, heading: str) -> str:
+    cell = _number(cell, heading)
+    if re.fullmatch(r"[0-9a-f]{1,4}", cell.lower()) and not cell.isdigit():
+        return parse_address(f"0x{cell}")
+    if not re.fullmatch(r"[0-9]{1,5}", cell):
+        return parse_address(cell)
+    if int(cell) > 9 and not re.search(r"dec(imal)?\b", heading.lower()):
+        raise RffError(
+            f"{cell} could be decimal or hexadecimal; add (decimal) or (hex) to the heading {heading!r}"
+        )
+    return parse_address(hex(int(cell)))
+
+
+def _listings(text: str) -> Iterator[Listing]:
+    headings, rows = _table(text)
+    columns = _columns(headings)
+    for line, row in rows:
+        # Spreadsheets keep leading zeros as '0005 or ="0005".
+        cells = {
+            role: " ".join(row[i].split()) if i < len(row) else "" for role, i in columns.items()
+        }
+        cells |= {role: cell.strip("=\"'") for role, cell in cells.items() if role != "tag"}
+        if not cells["tag"] or _columns(row) == columns:
+            continue
+        try:
+            if len(cells["tag"]) > _MOST_TAG_LENGTH:
+                raise RffError(f"a tag may have up to {_MOST_TAG_LENGTH} characters")
+            network = cells.get("network")
+            for role in ("short", "long"):
+                if cells.get(role, "").lower() not in ("", "-", "n/a"):
+                    yield Listing(
+                        line,
+                        parse_network(_number(network, headings[columns["network"]]))
+                        if network
+                        else None,
+                        _address(cells[role], headings[columns[role]]),
+                        cells["tag"],
+                    )
+        except RffError as error:
+            raise RffError(f"line {line}: {error}") from error
+
+
+def read_device_list(path: Path) -> list[Listing]:
+    if path.stat().st_size > MOST_BYTES:
+        raise RffError(f"{path}: a device list may have up to {MOST_BYTES >> 20} MB")
+    try:
+        return list(_listings(path.read_text(encoding="utf-8-sig")))
+    except UnicodeDecodeError as error:
+        raise RffError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
+    except (RffError, csv.Error) as error:
+        raise RffError(f"{path}: {error}") from error
+
+
+def apply_tags(path: Path, card: Card) -> list[str]:
+    """Names the card's devices, and returns remarks on what did not pair up."""
+    by_source: dict[str, list[Identity]] = {}
+    for identity in card.identities:
+        by_source.setdefault(identity.source, []).append(identity)
+    tags: dict[Identity, str] = {}
+    unpaired = {}
+    for line, network, source, tag in read_device_list(path):
+        matches = [i for i in by_source.get(source, []) if network in (None, i.network)]
+        if len(matches) > 1:
+            raise RffError(
+                f"{path}: line {line}: {source} is on several networks; add a Network ID column"
+            )
+        if not matches:
+            unpaired[tag] = source
+        elif tags.setdefault(matches[0], tag) != tag:
+            raise RffError(f"{path}: line {line}: {source} is listed as {tags[matches[0]]!r} too")
+    for device in card.devices:
+        device.tag = tags.get(device.identity, device.tag)
+    named = set(tags.values())
+    remarks = [
+        f"listed but not enrolled: {tag} ({source})"
+        for tag, source in unpaired.items()
+        if tag not in named
+    ]
+    remarks += [f"enrolled but not listed: {i}" for i in card.identities if i not in tags]
+    return [printable(remark) for remark in remarks]

@@ -1,0 +1,1 @@
+"""The Qt views. They redraw on a timer, from what their blocks last stored."""

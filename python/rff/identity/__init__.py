@@ -1,0 +1,1 @@
+"""Models, enrolment, verdicts and alerts."""

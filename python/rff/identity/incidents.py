@@ -1,0 +1,54 @@
+"""Pools one address's verdicts into incidents."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from ..phy import Message
+
+ALERT_EVIDENCE = 16.0
+"""In nats: were the model exact, one false alert in nine million bursts."""
+QUIET_S = 600.0
+_KEPT_BURSTS = 32
+
+
+@dataclass
+class Suspicion:
+    """A cumulative sum, which a genuine radio that keeps sending lowers only slowly."""
+
+    evidence: float = 0.0
+    is_open: bool = False
+    since_s: float = 0.0
+    latest_s: float = 0.0
+    mismatches: int = 0
+    matches: int = 0
+    bursts: deque[Message] = field(default_factory=lambda: deque(maxlen=_KEPT_BURSTS))
+    undecided_share: float = 0.0
+    reported_unverifiable: bool = False
+
+    def add(self, frame: Message, evidence: float) -> None:
+        if evidence > 0:
+            if self.evidence == 0:
+                self.since_s, self.mismatches, self.matches = frame["time"], 0, 0
+                self.bursts.clear()
+            self.latest_s = frame["time"]
+            self.mismatches += 1
+            self.bursts.append(frame)
+        else:
+            self.matches += 1
+        # Room above the threshold keeps an incident from closing between two forgeries.
+        self.evidence = min(max(self.evidence + evidence, 0.0), 2 * ALERT_EVIDENCE)
+
+    @property
+    def is_due(self) -> bool:
+        return not self.is_open and self.evidence >= ALERT_EVIDENCE
+
+    def clear(self) -> None:
+        self.evidence, self.is_open = 0.0, False
+        self.bursts.clear()
+
+    def becomes_unverifiable(self, undecided: bool) -> bool:
+        """True once when most recent bursts get no verdict: a forger could hide there."""
+        self.undecided_share += (undecided - self.undecided_share) / 50
+        before = self.reported_unverifiable
+        self.reported_unverifiable = self.undecided_share > (0.1 if before else 0.6)
+        return self.reported_unverifiable and not before

@@ -1,0 +1,80 @@
+"""The site model's ONNX graph, and its fingerprints read back from one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from ..phy import CHANNELS
+from .fingerprint import (
+    DEGREES_OF_FREEDOM,
+    NOISE_MARGIN,
+    SCATTER_BY_LENGTH,
+    SCATTER_FIXED,
+    Axes,
+    Fingerprint,
+)
+from .graphs import Graph
+from .model import CANDIDATES
+
+
+def build_graph(axes: Axes, fingerprints: Sequence[Fingerprint]) -> onnx.ModelProto:
+    """Scores are log-likelihood ratios: the enrolled radio against a stranger near it."""
+    g = Graph()
+    channel_count, axis_count = fingerprints[0].mean.shape
+    candidates = g.input(CANDIDATES)
+
+    def per_burst(name: str) -> str:
+        return g("Unsqueeze", g.input(name), [1])
+
+    def look_up(name: str, rows: str, table: Sequence[np.ndarray]) -> str:
+        return g("Gather", g.constant(np.reshape(table, (-1, axis_count)), name), rows)
+
+    slot = g("Sub", per_burst("channel"), CHANNELS[0])
+    mean_rows = g("Add", g("Mul", candidates, channel_count), slot)
+    state = g("Add", g("Mul", candidates, 2), per_burst("clipped"))
+    variance_rows = g("Add", g("Mul", state, channel_count), slot)
+
+    values = g("MatMul", per_burst("impairments"), axes.rotation)
+    error = g("Sub", values, look_up("means", mean_rows, [f.mean for f in fingerprints]))
+    noise = g("MatMul", per_burst("impairment_variance"), NOISE_MARGIN * axes.rotation**2)
+    air_bytes = g("Add", g("Unsqueeze", g.input("psdu_bytes"), [1, 2]), 6.0)
+    length = g("Add", g("Div", SCATTER_BY_LENGTH, air_bytes), SCATTER_FIXED)
+    scatter = g("Mul", look_up("scatters", candidates, [f.scatter for f in fingerprints]), length)
+    own = g(
+        "Sum",
+        noise,
+        scatter,
+        look_up("variances", variance_rows, [f.variance for f in fingerprints]),
+    )
+    stranger = g("Add", own, axes.between_units)
+    squared = g("Div", g("Mul", error, error), float(DEGREES_OF_FREEDOM))
+
+    def log_sum(terms: str, weight: float) -> str:
+        return g("MatMul", g("Log", terms), np.full(axis_count, weight))
+
+    def penalty(variance: str) -> str:
+        return log_sum(g("Add", g("Div", squared, variance), 1.0), (DEGREES_OF_FREEDOM + 1) / 2)
+
+    own_penalty = penalty(own)
+    information = g("Identity", log_sum(g("Div", stranger, own), 0.5), name="information")
+    g("Sub", g("Add", information, penalty(stranger)), own_penalty, name="scores")
+    g("Sub", log_sum(own, -0.5), own_penalty, name="fit")
+    back = np.linalg.inv(axes.rotation)
+    g("MatMul", error, back, name="residuals")
+    g("MatMul", own, back**2, name="tolerances")
+    return g.finish(scores=2, fit=2, information=2, residuals=3, tolerances=3)
+
+
+def read_fingerprints(graph: onnx.ModelProto, count: int) -> list[Fingerprint]:
+    tables = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.graph.initializer}
+    return [
+        Fingerprint(*parts)
+        for parts in zip(
+            tables["means"].reshape(count, len(CHANNELS), -1),
+            tables["variances"].reshape(count, 2, len(CHANNELS), -1),
+            tables["scatters"],
+            strict=True,
+        )
+    ]

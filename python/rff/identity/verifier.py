@@ -1,0 +1,224 @@
+"""From frames to verdicts and alerts."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..phy import Message
+from ..protocol.claims import Identity
+from .common_shift import CommonShift
+from .incidents import QUIET_S, Suspicion
+from .inputs import to_columns
+from .newcomers import Newcomers
+from .priors import PRIOR
+from .verdicts import flaw, judge, out_of_range
+
+if TYPE_CHECKING:
+    from .model import Model
+
+VERDICTS = ("match", "mismatch", "undecided", "unenrolled", "anonymous")
+_MOST_HELD_BURSTS = 12
+_NOTABLE_SIGMA = 3.0
+
+
+class Verifier:
+    """Gives the same events however the frames are batched. `model` may be None."""
+
+    def __init__(self, model: "Model | None", allow_simulated: bool = False) -> None:
+        self.counters = Counter(dict.fromkeys(("frames", *VERDICTS), 0))
+        self._allow_simulated = allow_simulated
+        self._suspicions: dict[Identity, Suspicion] = defaultdict(Suspicion)
+        self.use(model)
+
+    def use(self, model: "Model | None") -> None:
+        """Changes the model. Incidents stay open until the new model's verdicts close them."""
+        self._model: Any = model
+        self._index = model.index if model else {}
+        self._shifts: dict[str, CommonShift] = defaultdict(CommonShift)
+        self._newcomers = Newcomers()
+        for identity in self._suspicions.keys() - self._index.keys():
+            del self._suspicions[identity]
+
+    def process(self, frames: Sequence[Message]) -> list[Message]:
+        """Each frame as a `frame` event, followed by any alert that it completes."""
+        devices = [self._screen(frame) for frame in frames]
+        judged = [(f, n) for f, n in zip(frames, devices, strict=True) if f["verdict"] is None]
+        results = iter(self._score(*zip(*judged, strict=True)) if judged else ())
+        events = []
+        for frame, device in zip(frames, devices, strict=True):
+            events.append(frame)
+            if device is not None:
+                if frame["verdict"] is None:
+                    events += self._weigh(frame, device, *next(results))
+                identity = Identity(frame["network"], frame["source"])
+                if self._suspicions[identity].becomes_unverifiable(frame["verdict"] == "undecided"):
+                    events.append(
+                        self._event("alert", "unverifiable", frame, reason=frame["reason"])
+                    )
+            elif self._model and frame["source"]:
+                events += self._recognise(frame)
+            self.counters[frame["verdict"]] += 1
+        self.counters["frames"] += len(frames)
+        return events
+
+    def advance(self, time_s: float) -> list[Message]:
+        """Closes the incidents that have been quiet for long."""
+        return [
+            self._close(identity, time_s, "quiet")
+            for identity, suspicion in self._suspicions.items()
+            if suspicion.is_open and time_s - suspicion.latest_s > QUIET_S
+        ]
+
+    def _obstacle(self, frame: Message) -> str | None:
+        card = self._model.card
+        if card.origin == "simulated" and not (frame.get("simulated") or self._allow_simulated):
+            return "simulated_model"
+        if any(name not in frame for name in self._model.columns - {"psdu_bytes"}):
+            return "missing_input"
+        return flaw(frame) or out_of_range(frame, card)
+
+    def _screen(self, frame: Message) -> int | None:
+        """Gives every verdict that needs no score, and returns the claimed device's number."""
+        frame["event"], frame["verdict"], frame["score"] = "frame", None, None
+        device = self._index.get((frame["network"], frame["source"]))
+        if device is None:
+            frame["verdict"] = "unenrolled" if frame["source"] else "anonymous"
+            return None
+        if tag := self._model.card.devices[device].tag:
+            frame["tag"] = tag
+        if reason := self._obstacle(frame):
+            frame["verdict"], frame["reason"] = "undecided", reason
+        return int(device)
+
+    def _score(
+        self, frames: Sequence[Message], devices: Sequence[int], shift: np.ndarray | None = None
+    ) -> list[tuple[float, float]]:
+        columns = to_columns(frames, self._model.columns)
+        if shift is not None:
+            columns["impairments"] = columns["impairments"] - shift
+        results = self._model.run(columns, np.array(devices))
+        scores = results["scores"].tolist()
+        information = (
+            results["information"].tolist()
+            if "information" in results
+            else [math.inf] * len(scores)
+        )
+        return list(zip(scores, information, strict=True))
+
+    def _weigh(
+        self, frame: Message, device: int, score: float, information: float
+    ) -> list[Message]:
+        card = self._model.card
+        threshold = card.devices[device].threshold
+        common = self._shifts[frame.get("receiver", "")]
+        margin = score - threshold
+        verdict, reason = judge(margin, information)
+        if verdict == "mismatch" and common.shift is not None:
+            margin = max(margin, self._score([frame], [device], common.shift)[0][0] - threshold)
+            if margin >= 0:
+                verdict, reason = "undecided", "receiver_changed"
+        frame["verdict"], frame["score"] = verdict, score if math.isfinite(score) else None
+        if reason:
+            frame["reason"] = reason
+            return []
+
+        common.observe(device, frame)
+        identity = Identity(frame["network"], frame["source"])
+        suspicion = self._suspicions[identity]
+        suspicion.add(frame, card.pooling.evidence(margin))
+        if suspicion.is_open and suspicion.evidence == 0:
+            return [self._close(identity, frame["time"], "matches_again")]
+        return self._raise_alert(frame, device, suspicion, common) if suspicion.is_due else []
+
+    def _raise_alert(
+        self, frame: Message, device: int, suspicion: Suspicion, common: CommonShift
+    ) -> list[Message]:
+        answer, shift = common.test(self._model, suspicion.since_s)
+        if answer == "perhaps" and suspicion.mismatches < _MOST_HELD_BURSTS:
+            return []
+        bursts = list(suspicion.bursts)
+        columns = to_columns(bursts, self._model.columns)
+        differs = _differences(self._model.run(columns, np.full(len(bursts), device)))
+        if answer == "yes":
+            known_already, common.shift = common.shift is not None, shift
+            for other in self._suspicions.values():
+                if not other.is_open:
+                    other.clear()
+            alert = self._event("alert", "receiver_changed", frame, differs=differs)
+            return [] if known_already else [alert | {"network": None, "source": None, "tag": None}]
+
+        suspicion.is_open = True
+        resembled = self._resembled(bursts)
+        return [
+            self._event(
+                "alert",
+                "identity_mismatch",
+                frame,
+                since=suspicion.since_s,
+                mismatches=suspicion.mismatches,
+                genuine_still_heard=suspicion.matches > 0,
+                differs=differs,
+                resembles=self._describe(None if resembled == device else resembled),
+                samples=[burst["sample"] for burst in bursts],
+                bursts=bursts,
+            )
+        ]
+
+    def _close(self, identity: Identity, time_s: float, reason: str) -> Message:
+        suspicion = self._suspicions[identity]
+        suspicion.clear()
+        subject = {"time": time_s, **identity._asdict()}
+        subject["tag"] = self._model.card.devices[self._index[identity]].tag
+        return self._event(
+            "notice", "incident_closed", subject,
+            since=suspicion.since_s, mismatches=suspicion.mismatches, reason=reason,
+        )  # fmt: skip
+
+    def _resembled(self, frames: Sequence[Message]) -> int | None:
+        """The enrolled radio that these bursts fit best, if they match it."""
+        results = self._model.run(to_columns(frames, self._model.columns))
+        best = int(np.argmax(np.median(results.get("fit", results["scores"]), axis=0)))
+        margin = np.median(results["scores"][:, best]) - self._model.card.devices[best].threshold
+        information = (
+            np.median(results["information"][:, best]) if "information" in results else math.inf
+        )
+        return best if judge(float(margin), float(information))[0] == "match" else None
+
+    def _recognise(self, frame: Message) -> list[Message]:
+        identity = Identity(frame["network"], frame["source"])
+        # A classifier names one of its own devices for any stranger.
+        open_set = "information" in self._model.outputs
+        if not open_set or self._obstacle(frame) or self._newcomers.is_settled(identity):
+            return []
+        device = self._newcomers.vote(identity, self._resembled([frame]), frame["time"])
+        if device is None:
+            return []
+        return [
+            self._event("alert", "known_radio_new_address", frame, resembles=self._describe(device))
+        ]
+
+    def _describe(self, device: int | None) -> Message | None:
+        if device is None:
+            return None
+        enrolled = self._model.card.devices[device]
+        return {"network": enrolled.network, "source": enrolled.source, "tag": enrolled.tag}
+
+    @staticmethod
+    def _event(event: str, kind: str, subject: Message, **details: object) -> Message:
+        named = {key: subject.get(key) for key in ("network", "source", "tag", "receiver")}
+        return {"event": event, "time": subject["time"], "kind": kind, **named, **details}
+
+
+def _differences(results: dict[str, np.ndarray]) -> dict[str, float]:
+    """The groups of impairments that stand out, in standard deviations, largest first."""
+    if "residuals" not in results:
+        return {}
+    sigmas = np.abs(np.median(results["residuals"] / np.sqrt(results["tolerances"]), axis=0))
+    worst: dict[str, float] = {}
+    for term in np.argsort(-sigmas):
+        if not worst or sigmas[term] >= _NOTABLE_SIGMA:
+            worst.setdefault(str(PRIOR.label[term]), round(float(sigmas[term]), 1))
+    return worst

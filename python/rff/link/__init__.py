@@ -1,0 +1,1 @@
+"""Bursts between receivers and a verifier, over ZMQ."""

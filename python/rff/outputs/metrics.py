@@ -1,0 +1,63 @@
+"""Prometheus metrics. No label holds an address that is not enrolled."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, start_http_server
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from ..errors import RffError, one_line
+from ..phy import Message
+
+
+class Metrics(Collector):
+    def __init__(self, address: str) -> None:
+        """Serves at PORT, on loopback, or at HOST:PORT."""
+        self._status: Message = {"counters": {}, "receivers": []}
+        self._alerts: Counter[str] = Counter()
+        self._verdicts: Counter[tuple[str, str, str]] = Counter()
+        registry = CollectorRegistry()
+        registry.register(self)
+        host, _, port = address.rpartition(":")
+        try:
+            self._server, _ = start_http_server(
+                int(port), host.strip("[]") or "127.0.0.1", registry
+            )
+        except (OSError, ValueError, OverflowError) as error:
+            raise RffError(f"cannot serve metrics at {address}: {one_line(error)}") from error
+
+    def write(self, events: list[Message]) -> None:
+        for event in events:
+            if event["event"] == "alert":
+                self._alerts[event["kind"]] += 1
+            elif event.get("verdict") in ("match", "mismatch", "undecided"):
+                self._verdicts[str(event["network"]), event["source"], event["verdict"]] += 1
+
+    def status(self, status: Message) -> None:
+        self._status = status
+
+    def collect(self) -> Iterator[Metric]:
+        status = self._status
+        for name, count in status["counters"].items():
+            yield CounterMetricFamily(f"rff_{name}", f"The summary's {name}", count)
+        alerts = CounterMetricFamily("rff_alerts_by_kind", "Alerts raised", labels=["kind"])
+        for kind, count in self._alerts.copy().items():
+            alerts.add_metric([kind], count)
+        verdicts = CounterMetricFamily(
+            "rff_device_frames",
+            "Frames of enrolled devices",
+            labels=["network", "source", "verdict"],
+        )
+        for labels, count in self._verdicts.copy().items():
+            verdicts.add_metric(labels, count)
+        health = GaugeMetricFamily(
+            "rff_receiver_health", "1 for the present state", labels=["receiver", "state"]
+        )
+        for receiver in status["receivers"] or ():
+            health.add_metric([receiver["name"], receiver["health"]], 1)
+        yield from (alerts, verdicts, health)
+
+    def close(self) -> None:
+        self._server.shutdown()
+        self._server.server_close()

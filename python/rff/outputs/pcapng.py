@@ -1,0 +1,49 @@
+"""Frames as pcapng blocks of link type 283, IEEE 802.15.4 TAP."""
+
+import struct
+
+from ..errors import printable
+from ..phy import Message, channel_center_hz
+
+LINK_TYPE = 283
+SECTION_MAGIC = b"\n\r\r\n"
+
+
+def _padded(content: bytes) -> bytes:
+    return content + bytes(-len(content) % 4)
+
+
+def _option(code: int, value: bytes) -> bytes:
+    """TAP's TLVs have the same layout as pcapng's options."""
+    return struct.pack("<HH", code, len(value)) + _padded(value)
+
+
+def _block(kind: int, body: bytes) -> bytes:
+    size = struct.pack("<I", len(body) + 12)
+    return struct.pack("<I", kind) + size + body + size
+
+
+_END = _option(0, b"")
+HEADER = _block(
+    0x0A0D0D0A, struct.pack("<IHHq", 0x1A2B3C4D, 1, 0, -1) + _option(4, b"gr-rff") + _END
+) + _block(1, struct.pack("<HHI", LINK_TYPE, 0, 0) + _option(2, b"rff") + _END)
+
+
+def _comment(frame: Message) -> str:
+    details = [f"snr_db={frame['snr_db']:.1f}", f"cfo_hz={frame['cfo_hz']:.0f}"]
+    if frame.get("score") is not None:
+        details.insert(0, f"score={frame['score']:.1f}")
+    details += [f"{key}={frame[key]}" for key in ("reason", "receiver", "tag") if frame.get(key)]
+    return printable(" ".join([f"verdict={frame.get('verdict', 'unenrolled')}", *details]))[:1000]
+
+
+def packet(frame: Message) -> bytes:
+    tlvs = (
+        _option(0, b"\1")
+        + _option(3, struct.pack("<HB", frame["channel"], 0))
+        + _option(11, struct.pack("<f", channel_center_hz(frame["channel"]) / 1e3))
+    )
+    data = struct.pack("<HH", 0, 4 + len(tlvs)) + tlvs + frame["psdu"]
+    time_us = max(round(frame["time"] * 1e6), 0)
+    head = struct.pack("<5I", 0, time_us >> 32, time_us & 0xFFFFFFFF, len(data), len(data))
+    return _block(6, head + _padded(data) + _option(1, _comment(frame).encode()) + _END)

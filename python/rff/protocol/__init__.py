@@ -1,0 +1,1 @@
+"""Link-layer frames: who claims to have sent them, and in which protocol."""

@@ -1,0 +1,122 @@
+"""Trains a network with Adam and early stopping, and resumes where it was interrupted."""
+
+import hashlib
+import io
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from ..errors import RffError
+from ..files.atomic import write_atomically
+from ..progress import progress
+from .examples import Examples
+from .networks import Standardise, build_network
+from .recipe import Recipe
+
+_MOST_AT_ONCE = 64
+"""Windows in one pass; the HCCNN's activations for 512 would take 5 GB."""
+
+
+def _signature(kind: str, training: Examples, recipe: Recipe) -> str:
+    settings = kind, training.snr_db, recipe.learning_rate, recipe.batch_size, recipe.seed
+    return hashlib.sha256(
+        repr(settings).encode() + training.dataset.labels[training.rows].tobytes()
+    ).hexdigest()
+
+
+class _Trainer:
+    def __init__(self, kind: str, training: Examples, validation: Examples, recipe: Recipe) -> None:
+        wanted = (
+            recipe.device
+            if recipe.device != "auto"
+            else "cuda"
+            if torch.cuda.is_available()
+            else "cpu"
+        )
+        if wanted.startswith("cuda") and not torch.cuda.is_available():
+            raise RffError("PyTorch finds no CUDA device")
+        self.device, self.recipe = torch.device(wanted), recipe
+        identities = training.identities
+        self.parts = [
+            (part, torch.from_numpy(part.classes(identities))) for part in (training, validation)
+        ]
+        counts = torch.bincount(self.parts[0][1])
+        self.class_weights = (len(training) / len(counts) / counts).to(self.device)
+        self.at_once = recipe.batch_size if kind == "ann" else _MOST_AT_ONCE
+
+        torch.manual_seed(recipe.seed)
+        self.network = build_network(kind, len(identities))
+        sample = torch.from_numpy(training.inputs("preamble", np.arange(min(len(training), 2048))))
+        scaling = self.network[0]
+        assert isinstance(scaling, Standardise)
+        scaling.mean = sample.mean(0)
+        scaling.spread = (sample - scaling.mean).std() + 1e-9
+        self.network.to(self.device)
+        self.optimizer = torch.optim.Adam(self.network.parameters(), recipe.learning_rate)
+
+    def _loss(self, part: int, places: np.ndarray) -> torch.Tensor:
+        examples, classes = self.parts[part]
+        windows = torch.from_numpy(examples.inputs("preamble", places)).to(self.device)
+        wanted = classes[places].to(self.device)
+        return nn.functional.cross_entropy(
+            self.network(windows), wanted, self.class_weights, ignore_index=-1, reduction="sum"
+        )
+
+    def epoch(self, number: int) -> float:
+        """Returns the validation loss."""
+        torch.manual_seed(self.recipe.seed * 100_003 + number)
+        training, validation = (examples for examples, _ in self.parts)
+        order = np.random.default_rng([self.recipe.seed, number]).permutation(len(training))
+        self.network.train()
+        for batch in progress(
+            list(training.batches(self.recipe.batch_size)), f"epoch {number + 1}"
+        ):
+            self.optimizer.zero_grad()
+            for begin in range(0, len(batch), self.at_once):
+                (self._loss(0, order[batch[begin : begin + self.at_once]]) / len(batch)).backward()  # type: ignore[no-untyped-call]
+            self.optimizer.step()
+        self.network.eval()
+        with torch.no_grad():
+            return sum(
+                float(self._loss(1, batch)) for batch in validation.batches(self.at_once)
+            ) / len(validation)
+
+
+def fit_network(
+    kind: str,
+    training: Examples,
+    validation: Examples,
+    recipe: Recipe,
+    checkpoint: Path | None = None,
+) -> tuple[nn.Sequential, list[float]]:
+    """The network with its best weights, and each epoch's validation loss."""
+    trainer = _Trainer(kind, training, validation, recipe)
+    state: dict[str, Any] = {"signature": _signature(kind, training, recipe), "losses": []}
+    if checkpoint and checkpoint.exists():
+        saved = torch.load(checkpoint, trainer.device, weights_only=True)
+        if saved["signature"] != state["signature"]:
+            raise RffError(f"{checkpoint} is from other data or settings; delete it to start anew")
+        state = saved
+        trainer.network.load_state_dict(state["network"])
+        trainer.optimizer.load_state_dict(state["optimizer"])
+
+    losses: list[float] = state["losses"]
+    for number in progress(range(len(losses), recipe.most_epochs), f"training the {kind.upper()}"):
+        if losses and number - 1 - np.argmin(losses) >= recipe.patience:
+            break
+        losses.append(trainer.epoch(number))
+        if np.argmin(losses) == number:
+            state["best"] = deepcopy(trainer.network.state_dict())
+        if checkpoint:
+            state |= {
+                "network": trainer.network.state_dict(),
+                "optimizer": trainer.optimizer.state_dict(),
+            }
+            torch.save(state, content := io.BytesIO())
+            write_atomically(checkpoint, content.getvalue())
+    trainer.network.load_state_dict(state["best"])
+    return trainer.network.cpu().eval(), losses

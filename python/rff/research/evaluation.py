@@ -1,0 +1,120 @@
+"""How well a model names radios (closed set) and verifies claims (open set)."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.metrics import confusion_matrix, matthews_corrcoef, roc_curve
+
+from ..errors import RffError
+from ..identity.model import Model
+from ..identity.verdicts import flaw, judge, out_of_range
+from ..progress import progress
+from .examples import Examples
+
+_SNR_STEP_DB = 5
+_MOST_FORGERIES = 7
+_ROC_POINTS = 200
+
+
+class Outcomes(NamedTuple):
+    """By burst. A forgery is the burst presented under another enrolled address."""
+
+    true: np.ndarray
+    """Its sender's place in the model; those that the model lacks come after."""
+    named: np.ndarray
+    genuine_margin: np.ndarray
+    forged_margins: np.ndarray
+    accepted: np.ndarray
+    forgeries_rejected: np.ndarray
+
+
+def outcomes(model: Model, examples: Examples) -> Outcomes:
+    if not len(examples):
+        raise RffError(f"{examples.dataset.folder} has no bursts to evaluate")
+    enrolled = len(model.index)
+    true = examples.classes(
+        [*model.index, *(i for i in examples.identities if i not in model.index)]
+    )
+    thresholds = np.array([device.threshold for device in model.card.devices])
+    rng = np.random.default_rng(0)
+    steps = rng.permutation(np.arange(1, enrolled))[:_MOST_FORGERIES]
+    parts = []
+    for batch in progress(examples.batches(64), "evaluating", len(examples) // 64 + 1):
+        results = model.run(examples.columns(batch, model.columns))
+        claims = (true[batch, None] + np.append(0, steps)) % enrolled
+        margins = np.take_along_axis(results["scores"] - thresholds, claims, 1)
+        information = np.take_along_axis(
+            results.get("information", np.full_like(results["scores"], np.inf)), claims, 1
+        )
+        parts.append((results.get("fit", results["scores"]).argmax(1), margins, information))
+    named, margins, information = map(np.concatenate, zip(*parts, strict=True))
+
+    keys = ("channel", "snr_db", "partial_preamble", "interference")
+    labels = (
+        dict(zip(keys, row, strict=True))
+        for row in zip(*(examples.label(k).tolist() for k in keys), strict=True)
+    )
+    judged = np.array([not (flaw(label) or out_of_range(label, model.card)) for label in labels])
+    verdicts = np.frompyfunc(lambda *pair: judge(*pair)[0], 2, 1)(margins, information)
+    rejected = (verdicts[:, 1:] == "mismatch").sum(1) / max(len(steps), 1)
+    is_enrolled = true < enrolled
+    accepted = np.where(is_enrolled, judged & (verdicts[:, 0] == "match"), np.nan)
+    return Outcomes(
+        true,
+        named,
+        np.where(is_enrolled, margins[:, 0], np.nan),
+        margins[:, 1:],
+        accepted,
+        rejected * judged,
+    )
+
+
+def rates(result: Outcomes, chosen: np.ndarray | slice = slice(None)) -> dict[str, Any]:
+    """`undecided` counts as neither accepted nor rejected."""
+    true, named, accepted = result.true[chosen], result.named[chosen], result.accepted[chosen]
+    accepted = accepted[~np.isnan(accepted)]
+    return {
+        "bursts": len(true),
+        "mcc": float(matthews_corrcoef(true, named)) if len(np.union1d(true, named)) > 1 else 0.0,
+        "genuine_accepted": float(accepted.mean()) if len(accepted) else None,
+        "forgeries_rejected": float(result.forgeries_rejected[chosen].mean()),
+    }
+
+
+def rates_by(result: Outcomes, groups: np.ndarray) -> dict[str, dict[str, Any]]:
+    return {str(group): rates(result, groups == group) for group in np.unique(groups)}
+
+
+def _roc(result: Outcomes) -> dict[str, Any]:
+    genuine, forged = (m[np.isfinite(m)] for m in (result.genuine_margin, result.forged_margins))
+    if not (len(genuine) and len(forged)):
+        return {"eer": None, "roc": None}
+    passed, accepted, _ = roc_curve(
+        np.arange(len(genuine) + len(forged)) < len(genuine), np.append(genuine, forged)
+    )
+    kept = np.unique(np.linspace(0, len(passed) - 1, _ROC_POINTS).astype(int))
+    return {
+        "eer": float(np.interp(1, passed + accepted, passed)),
+        "roc": {
+            "forgeries_accepted": passed[kept].tolist(),
+            "genuine_accepted": accepted[kept].tolist(),
+        },
+    }
+
+
+def evaluate(model: Model, examples: Examples) -> dict[str, Any]:
+    """Bursts of devices that the model lacks count too: as errors, and as forgeries."""
+    result = outcomes(model, examples)
+    identities = [*model.index, *(i for i in examples.identities if i not in model.index)]
+    shown = np.minimum(result.true, len(model.index))
+    names = [*map(str, model.index), "others"][: min(len(identities), len(model.index) + 1)]
+    snr_db = (examples.label("snr_db") // _SNR_STEP_DB * _SNR_STEP_DB).astype(int)
+    return {
+        "origin": "simulated" if examples.dataset.simulated else "real",
+        **rates(result),
+        "by_channel": rates_by(result, examples.label("channel")),
+        "by_snr_db": rates_by(result, snr_db),
+        "devices": names,
+        "confusion": confusion_matrix(shown, result.named, labels=np.arange(len(names))).tolist(),
+        **_roc(result),
+    }

@@ -1,0 +1,114 @@
+"""From a dataset to a model that the monitor accepts."""
+
+import math
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+import onnx
+
+from ..errors import RffError
+from ..files.dataset import Dataset
+from ..identity import enrolment
+from ..identity.card import Card, Device, Pooling
+from ..identity.model import Model
+from ..protocol.claims import Identity
+from .examples import Examples
+from .mda import fit_mda
+from .recipe import NETWORKS, Recipe
+from .splits import split
+
+_REJECTED_SHARE = 0.01
+_SNR_MARGIN_DB = 6
+
+
+def calibrate(
+    graph: onnx.ModelProto, kind: str, identities: list[Identity], validation: Examples
+) -> Model:
+    """Sets a classifier's thresholds, and the weight of its mismatches, on unseen bursts."""
+    card = Card(
+        kind,
+        "simulated" if validation.dataset.simulated else "real",
+        [Device(*identity) for identity in identities],
+        np.unique(validation.label("channel")).tolist(),
+        round(float(np.quantile(validation.label("snr_db"), 0.01)) - _SNR_MARGIN_DB, 1),
+    )
+    enrolment.record(card, "calibrate", identities)
+    model = Model(graph, card)
+    classes = validation.classes(identities)
+    own, best_other = np.empty((2, len(classes)))
+    for batch in validation.batches(64):
+        scores = model.run(validation.columns(batch, model.columns))["scores"].astype(float)
+        own[batch] = scores[np.arange(len(batch)), classes[batch]]
+        scores[np.arange(len(batch)), classes[batch]] = -np.inf
+        best_other[batch] = scores.max(1)
+    # Midway between a typical genuine score and a typical runner-up, unless that would
+    # reject more than a few genuine bursts.
+    known = classes >= 0
+    lenient = (np.median(own[known]) + np.median(best_other[known])) / 2
+    worst_rejection = 2 * _REJECTED_SHARE
+    for number, device in enumerate(card.devices):
+        mine = classes == number
+        device.bursts, device.channels = int(mine.sum()), card.channels
+        device.threshold = float(
+            min(
+                lenient,
+                np.quantile(own[mine], _REJECTED_SHARE, method="lower") if mine.any() else lenient,
+            )
+        )
+        worst_rejection = max(
+            worst_rejection, ((own[mine] < device.threshold).sum() + 1) / (mine.sum() + 2)
+        )
+    # A classifier's confidence means little, so every mismatch weighs the same.
+    card.pooling = Pooling(0.5, 100.0, math.log(0.5 / min(worst_rejection, 0.1)))
+    return model
+
+
+def load_torch() -> ModuleType:
+    try:
+        return import_module("torch")
+    except ModuleNotFoundError as error:
+        raise RffError("the networks need PyTorch: pip install torch") from error
+
+
+def fit_model(
+    kind: str,
+    training: Examples,
+    validation: Examples,
+    recipe: Recipe,
+    checkpoint: Path | None = None,
+) -> Model:
+    """`kind` is mda, ann, lccnn, hccnn, or site for the model of `rff enroll`."""
+    if kind == enrolment.KIND:
+        classes = training.classes(training.identities)
+        bursts = {
+            identity: training.columns(
+                np.flatnonzero(classes == n)[: enrolment.MOST_BURSTS], set(enrolment.COLUMNS)
+            )
+            for n, identity in enumerate(training.identities)
+        }
+        return enrolment.enrol(bursts, training.dataset.simulated)
+    if not len(validation):
+        raise RffError(f"{training.dataset.folder} has too few bursts to hold any out")
+    if kind not in NETWORKS:
+        return calibrate(fit_mda(training).export(), kind, training.identities, validation)
+    load_torch()
+    from .descent import fit_network
+    from .networks import export_network
+
+    network, _ = fit_network(kind, training, validation, recipe, checkpoint)
+    return calibrate(export_network(network), kind, training.identities, validation)
+
+
+def train(
+    dataset: Dataset, kind: str, recipe: Recipe | None = None, checkpoint: Path | None = None
+) -> Model:
+    """Trains on the whole dataset, less a share for early stopping and thresholds."""
+    recipe = recipe or Recipe()
+    parts = split(dataset, recipe.seed, (0.85, 0.15, 0))
+    training, validation = Examples(dataset, parts.training), Examples(dataset, parts.validation)
+    model = fit_model(kind, training, validation, recipe, checkpoint)
+    if kind != enrolment.KIND:
+        model.card.channels = np.unique(training.label("channel")).tolist()
+    return model

@@ -1,0 +1,1 @@
+"""What running unattended takes."""

@@ -1,0 +1,91 @@
+"""The two halves of a monitor, each a flowgraph that can end or fail on its own."""
+
+import gc
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from gnuradio import gr
+
+from ..blocks.base import Guarded
+from ..blocks.frame_parser import frame_parser
+from ..blocks.receiver import receiver
+from ..blocks.recording_source import recording_source
+from ..files.recording import Recording
+from .radios import Stream
+
+
+def play(recording: Recording, paced: bool = False, repeat: bool = False) -> Stream:
+    source = recording_source(recording, paced=paced, repeat=repeat)
+    return Stream(
+        source, source.sample_format, recording.sample_rate_hz, recording.center_hz,
+        live=False, simulated=recording.simulated,
+    )  # fmt: skip
+
+
+class Flowgraph:
+    """A chain of message blocks. `changed` is set when it ends or one of them fails."""
+
+    def __init__(
+        self, chain: Sequence[Any], changed: threading.Event, taps: Sequence[Any] = ()
+    ) -> None:
+        self.top = gr.top_block()
+        self.ended = threading.Event()
+        self._changed = changed
+        self._guarded: list[Guarded] = []
+        for before, after in zip(chain, chain[1:], strict=False):
+            self.top.msg_connect(before, "out", after, "in")
+        for tap in taps:
+            self.top.msg_connect(chain[-2], "out", tap, "in")
+        self._watch(*chain, *taps)
+
+    def _watch(self, *blocks: Any) -> None:
+        for block in blocks:
+            if isinstance(block, Guarded):
+                block.on_fault = self._changed.set
+                self._guarded.append(block)
+
+    @property
+    def fault(self) -> Exception | None:
+        return next((block.fault for block in self._guarded if block.fault), None)
+
+    def start(self) -> None:
+        self.top.start()
+        threading.Thread(target=self._wait, daemon=True).start()
+
+    def _wait(self) -> None:
+        self.top.wait()
+        self.ended.set()
+        self._changed.set()
+
+    def abort(self, patience_s: float) -> bool:
+        """Stops without draining. False if a block will not stop."""
+        self.top.stop()
+        return self.ended.wait(patience_s)
+
+
+class FrontEnd(Flowgraph):
+    """From samples to parsed frames, which go to `sink`."""
+
+    def __init__(
+        self,
+        stream: Stream,
+        sink: Any,
+        changed: threading.Event,
+        keep_preamble: bool,
+        keep_samples: bool,
+    ) -> None:
+        self.stream, self.sink = stream, sink
+        self.receiver = receiver(
+            stream.sample_format, stream.sample_rate_hz, stream.center_hz, stream.live,
+            keep_preamble, keep_samples,
+        )  # fmt: skip
+        super().__init__([self.receiver, frame_parser(), sink], changed)
+        self.top.connect(stream.block, self.receiver)
+        self._watch(stream.block)
+
+    def release(self) -> None:
+        """Lets go of the radio, so that it can be opened again."""
+        self.top.disconnect_all()
+        del self.top, self.stream
+        gc.collect()

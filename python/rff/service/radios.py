@@ -1,0 +1,116 @@
+"""Live radios, through gr-uhd and gr-soapy. They only ever receive."""
+
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import RffError, one_line
+from ..phy import CHANNELS
+from .tuning import best_center_hz
+
+WHOLE_BAND_HZ = 100e6
+# What these radios deliver without gaps, where that is less than they offer.
+_SUSTAINED_HZ = {"b2": 56e6, "pluto": 4e6}
+
+
+@dataclass(frozen=True)
+class Stream:
+    """An opened source, with the rate and centre that it really has."""
+
+    block: Any
+    sample_format: str
+    sample_rate_hz: float
+    center_hz: float
+    live: bool = True
+    simulated: bool = False
+
+
+@dataclass(frozen=True)
+class Radio:
+    driver: str
+    arguments: str
+    sample_rate_hz: float | None = None
+    center_hz: float | None = None
+    gain_db: float | None = None
+    antenna: str | None = None
+    channels: Collection[int] = CHANNELS
+
+    def open(self) -> Stream:
+        try:
+            return self._open_uhd() if self.driver == "uhd" else self._open_soapy()
+        except ImportError as error:
+            raise RffError(f"this GNU Radio has no gr-{self.driver}: {one_line(error)}") from error
+        except RffError:
+            raise
+        except (RuntimeError, ValueError, LookupError) as error:
+            raise RffError(
+                f"cannot open the radio {self.arguments!r}: {one_line(error)}"
+            ) from error
+
+    def _rate_hz(self, name: str, offered_hz: list[float]) -> float:
+        known = (hz for key, hz in _SUSTAINED_HZ.items() if key in name.lower())
+        return self.sample_rate_hz or min(
+            max(offered_hz, default=WHOLE_BAND_HZ), next(known, WHOLE_BAND_HZ)
+        )
+
+    def _open_uhd(self) -> Stream:
+        from gnuradio import uhd
+
+        source = uhd.usrp_source(self.arguments, uhd.stream_args("sc16", "sc16", channels=[0]))
+        board = source.get_usrp_info(0).get("mboard_id", "")
+        # A B200 offers only the divisions of its present clock, and changes that on demand.
+        offered_hz = [] if board.lower().startswith("b2") else [source.get_samp_rates().stop()]
+        source.set_samp_rate(self._rate_hz(board, offered_hz))
+        rate_hz = source.get_samp_rate()
+        source.set_center_freq(self.center_hz or best_center_hz(rate_hz, self.channels), 0)
+        if self.gain_db is None:
+            source.set_normalized_gain(0.5, 0)
+        else:
+            source.set_gain(self.gain_db, 0)
+        if self.antenna:
+            source.set_antenna(self.antenna, 0)
+        source.set_time_now(uhd.time_spec(time.time()), uhd.ALL_MBOARDS)
+        return Stream(source, "ci16", rate_hz, source.get_center_freq(0))
+
+    def _open_soapy(self) -> Stream:
+        from gnuradio import soapy
+
+        pairs = dict(part.strip().partition("=")[::2] for part in self.arguments.split(","))
+        if "driver" not in pairs:
+            raise RffError("--soapy needs a driver, such as driver=hackrf")
+        if (drivers := soapy_drivers()) is not None and pairs["driver"] not in drivers:
+            raise RffError(
+                f"SoapySDR has no driver {pairs['driver']!r}; install its module "
+                f"(Debian: soapysdr-module-{pairs['driver']})"
+            )
+        # Floats, because drivers differ in where an integer's full scale lies.
+        source = soapy.source(
+            f"driver={pairs['driver']}", "fc32", 1, self.arguments, "", [""], [""]
+        )
+        offered_hz = [offer.maximum() for offer in source.get_sample_rate_range(0)]
+        source.set_sample_rate(0, self._rate_hz(pairs["driver"], offered_hz))
+        rate_hz = source.get_sample_rate(0)
+        source.set_frequency(0, self.center_hz or best_center_hz(rate_hz, self.channels))
+        # Automatic gain would move within a preamble, and so change its fingerprint.
+        if source.has_gain_mode(0):
+            source.set_gain_mode(0, False)
+        gains = source.get_gain_range(0)
+        source.set_gain(
+            0, (gains.minimum() + gains.maximum()) / 2 if self.gain_db is None else self.gain_db
+        )
+        if self.antenna:
+            source.set_antenna(0, self.antenna)
+        return Stream(source, "cf32", rate_hz, source.get_frequency(0))
+
+
+def soapy_drivers() -> list[str] | None:
+    """The installed SoapySDR drivers, or None without the tool that lists them."""
+    if not (tool := shutil.which("SoapySDRUtil")):
+        return None
+    info = subprocess.run([tool, "--info"], capture_output=True, text=True, check=False).stdout
+    listed = re.search(r"Available factories\.\.\.(.*)", info)
+    return re.findall(r"[\w-]+", listed[1]) if listed else None

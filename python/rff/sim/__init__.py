@@ -1,0 +1,1 @@
+"""Seeded radios, rooms, receivers and plants."""

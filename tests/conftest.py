@@ -1,0 +1,36 @@
+import os
+
+os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pytest
+from hypothesis import settings
+
+from helpers import rff
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=50_000)
+settings.load_profile(os.environ.get("RFF_FUZZ", "seeded"))
+
+NARROW = ("--sample-rate", "20e6", "--center-freq", "2442.5e6")
+
+
+@pytest.fixture(scope="session")
+def plant(tmp_path_factory):
+    """Four channels of the default plant: `clean`, `attack` on 0x0005, and `site.onnx`."""
+    folder = tmp_path_factory.mktemp("plant")
+    rff("simulate", "-o", folder / "clean", "--duration", 1, "--links", 3, *NARROW)
+    rff(
+        "simulate",
+        "-o",
+        folder / "attack",
+        "--links",
+        2,
+        "--day",
+        1,
+        "--impostor",
+        "0x0005",
+        *NARROW,
+    )
+    rff("enroll", folder / "clean", "-o", folder / "site.onnx")
+    return folder

@@ -1,0 +1,207 @@
+"""Ways to run blocks and commands."""
+
+import contextlib
+import csv
+import io
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pmt
+import pytest
+from gnuradio import blocks, gr
+
+from gnuradio.rff import rff_python as native
+from gnuradio.rff.blocks.base import MessageBlock
+from gnuradio.rff.blocks.receiver import receiver
+from gnuradio.rff.cli import main
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+RECORDINGS = SHARED / "recordings" / "zigbee-pluto"
+MONITOR = [sys.executable, str(ROOT / "gr-rff" / "rff_monitor.py")]
+RFF = [sys.executable, str(ROOT / "gr-rff" / "rff")]
+
+needs_shared = pytest.mark.skipif(
+    not RECORDINGS.is_dir(), reason="the shared recordings are absent"
+)
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def _can_unshare():
+    return (
+        shutil.which("unshare")
+        and not subprocess.run(["unshare", "-n", "true"], capture_output=True).returncode
+    )
+
+
+needs_namespaces = pytest.mark.skipif(not _can_unshare(), reason="no network namespace can be made")
+
+
+class Collector(MessageBlock):
+    def __init__(self, delay_s=0):
+        super().__init__(has_output=False)
+        self.messages, self.delay_s = [], delay_s
+
+    def process(self, messages):
+        time.sleep(self.delay_s)
+        self.messages += messages
+        return []
+
+    @property
+    def bursts(self):
+        return [message for message in self.messages if "counters" not in message]
+
+    @property
+    def totals(self):
+        return next(message["counters"] for message in self.messages[::-1] if "counters" in message)
+
+
+def source(samples, tags=()):
+    made = [
+        gr.tag_utils.python_to_tag((offset, pmt.intern(key), value, pmt.PMT_F))
+        for offset, key, value in tags
+    ]
+    return blocks.vector_source_c(samples.astype(np.complex64), False, 1, made)
+
+
+def receive(air, tags=(), most_items=None, **options):
+    """Runs the whole receiver, with default settings, on an `Air`."""
+    top, sink = gr.top_block(), Collector()
+    stream = source(air.samples, tags)
+    if most_items:
+        stream.set_max_noutput_items(most_items)
+    chain = receiver("cf32", air.rate_hz, air.tuned_hz, **options)
+    top.connect(stream, chain)
+    top.msg_connect(chain, "out", sink, "in")
+    top.run()
+    return sink
+
+
+def heard(sink):
+    return sorted((frame["channel"], frame["psdu"]) for frame in sink.bursts)
+
+
+def through(block, messages):
+    """Runs one message block on dicts or PMTs, and returns what it publishes."""
+    top, sink = gr.top_block(), Collector()
+    ends = not pmt.length(block.to_basic_block().message_ports_out())
+    feeder = block if not ends else Relay()
+    top.msg_connect(feeder, "out", block if ends else sink, "in")
+    feed(feeder, messages)
+    top.run()
+    return sink
+
+
+class Relay(MessageBlock):
+    def process(self, messages):
+        return messages
+
+
+def feed(block, messages):
+    for message in messages:
+        pdu = native.dict_to_pdu(message) if isinstance(message, dict) else message
+        block.to_basic_block()._post(pmt.intern("in"), pdu)
+    block.to_basic_block()._post(
+        pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1))
+    )
+
+
+STATUS = {
+    "time": 1.0, "last": True, "time_estimated": False, "input_rate_hz": 20e6,
+    "center_hz": 2440e6, "level_dbfs": -50.0, "counters": {"samples": 1000},
+}  # fmt: skip
+
+
+def bursts_after(air, *stages):
+    """What the given DSP stages make of an `Air`, as input for the next block."""
+    plan = native.BandPlan(air.rate_hz, air.tuned_hz)
+    return native.process_samples(air.samples, "cf32", plan, list(stages), True, True)
+
+
+def shared_frames():
+    with (RECORDINGS / "frames.csv").open() as listing:
+        return list(csv.DictReader(listing))
+
+
+def rff(*arguments):
+    """Runs `rff` in this process, and returns what it prints."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        assert not main.dispatch([str(argument) for argument in arguments])
+    return printed.getvalue()
+
+
+def run(program, *arguments, **options):
+    return subprocess.run(
+        [*program, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options
+    )
+
+
+def parse(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def monitor(*arguments, **options):
+    done = run(MONITOR, *arguments, "--jsonl", "-", **options)
+    assert done.returncode == 0, done.stderr
+    return parse(done.stdout)
+
+
+def only(events, kind):
+    return [event for event in events if kind in (event["event"], event.get("kind"))]
+
+
+def truth(recording):
+    return json.loads(Path(f"{recording}.sigmf-meta").read_text())["annotations"]
+
+
+def assert_refused(done, cause):
+    lines = [
+        line for line in done.stderr.splitlines() if "MS/s at" not in line or "holds no" in line
+    ]
+    assert done.returncode != 0
+    assert len(lines) == 1, done.stderr
+    assert cause in lines[0]
+
+
+def wait_until(condition, seconds=60):
+    """A generous deadline for something that is expected in a moment; not a speed check."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+def logged(path):
+    text = path.read_text() if path.exists() else ""
+    return parse(text[: text.rfind("\n") + 1])
+
+
+@contextlib.contextmanager
+def running(*command, **options):
+    process = subprocess.Popen(
+        list(map(str, command)),
+        stderr=subprocess.PIPE,
+        text=True,
+        **{"stdout": subprocess.DEVNULL} | options,
+    )
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def stop(process, number=15):
+    process.send_signal(number)
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 0, errors
+    return errors
