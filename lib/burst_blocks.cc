@@ -6,7 +6,8 @@
 namespace gr::rff
 {
 
-burst_block::burst_block(const std::string& name, std::unique_ptr<Stage> stage, bool keep_samples)
+burst_block::burst_block(const std::string& name, std::unique_ptr<Stage> stage,
+                         bool keep_samples)
     : block(name, io_signature::make(0, 0, 0), io_signature::make(0, 0, 0)),
       d_stage(std::move(stage)), d_keep_samples(keep_samples)
 {
@@ -17,7 +18,8 @@ burst_block::burst_block(const std::string& name, std::unique_ptr<Stage> stage, 
 
 void burst_block::handle(const pmt::pmt_t& pdu)
 {
-    // An exception would end this block's thread and leave the flowgraph waiting for ever.
+    // An exception would end this block's thread and leave the flowgraph waiting for
+    // ever.
     try {
         if (is_status(pdu)) {
             Counters counters = d_stage->counters();

@@ -22,12 +22,13 @@ public:
     burst_detector_impl(SampleFormat format, const BandPlan& plan)
         : block("burst_detector", io_signature::make(1, 1, bytes_per_sample(format)),
                 io_signature::make(1, 1, sizeof(Activity))),
-          d_cell_samples(plan.cell_samples), d_cell_bytes(plan.cell_samples * bytes_per_sample(format)),
+          d_cell_samples(plan.cell_samples),
+          d_cell_bytes(plan.cell_samples * bytes_per_sample(format)),
           d_row_cells(plan.cells(spectrum_interval_s)), d_scanner(format, plan)
     {
         message_port_register_out(d_out);
-        // The scheduler sizes the source's buffer from these. It has to span our delay, or
-        // the channelizer, which waits for us, would stall the source.
+        // The scheduler sizes the source's buffer from these. It has to span our delay,
+        // or the channelizer, which waits for us, would stall the source.
         set_relative_rate(1, plan.cell_samples);
         set_output_multiple(batch_cells);
         set_tag_propagation_policy(TPP_DONT);
@@ -53,14 +54,18 @@ public:
 
         d_decided.clear();
         for (int cell = 0; cell < cells; ++cell) {
-            for (; retune != d_retunes.end() && retune->offset < first + (cell + 1) * d_cell_samples; ++retune)
+            for (; retune != d_retunes.end() &&
+                   retune->offset < first + (cell + 1) * d_cell_samples;
+                 ++retune)
                 if (pmt::is_real(retune->value) && pmt::to_double(retune->value) > 0)
                     d_scanner.retune(pmt::to_double(retune->value));
-            d_scanner.scan(static_cast<const char*>(inputs[0]) + cell * d_cell_bytes, d_decided);
+            d_scanner.scan(static_cast<const char*>(inputs[0]) + cell * d_cell_bytes,
+                           d_decided);
             if (++d_cells_in_row == d_row_cells)
                 offer_spectrum();
         }
-        d_finished = cells == whole_cells && (d_finish_wanted || is_all_input(*this, offered[0]));
+        d_finished =
+            cells == whole_cells && (d_finish_wanted || is_all_input(*this, offered[0]));
         if (d_finished)
             d_scanner.finish(d_decided);
 
@@ -77,7 +82,8 @@ private:
         if (pmt::is_null(message_subscribers(d_out)) || !has_room(*this))
             return;
         const std::vector<float> row = d_scanner.take_spectrum();
-        message_port_pub(d_out, pmt::cons(pmt::make_dict(), pmt::init_f32vector(row.size(), row)));
+        message_port_pub(
+            d_out, pmt::cons(pmt::make_dict(), pmt::init_f32vector(row.size(), row)));
     }
 
     const int d_cell_samples, d_cell_bytes, d_row_cells;
@@ -95,8 +101,8 @@ private:
 burst_detector::sptr burst_detector::make(const std::string& sample_format,
                                           double sample_rate_hz, double center_hz)
 {
-    return gnuradio::make_block_sptr<burst_detector_impl>(parse_format(sample_format),
-                                                          BandPlan(sample_rate_hz, center_hz));
+    return gnuradio::make_block_sptr<burst_detector_impl>(
+        parse_format(sample_format), BandPlan(sample_rate_hz, center_hz));
 }
 
 } // namespace gr::rff

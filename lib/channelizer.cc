@@ -43,7 +43,8 @@ public:
     {
         const bool gated = inputs.size() > 1;
         // History applies to every input.
-        const auto* activities = gated ? static_cast<const Activity*>(inputs[1]) + lead() : nullptr;
+        const auto* activities =
+            gated ? static_cast<const Activity*>(inputs[1]) + lead() : nullptr;
         const int available = offered[0] - lead();
         const bool all_input = is_all_input(*this, offered[0]);
         const char* block = static_cast<const char*>(inputs[0]) +
@@ -59,9 +60,11 @@ public:
             const bool whole = rest >= d_plan.cell_samples;
             if (!whole && !all_input)
                 break;
-            const Activity activity = gated ? activities[cells] : Activity{0xffff, false, !whole, 0, {}};
+            const Activity activity =
+                gated ? activities[cells] : Activity{0xffff, false, !whole, 0, {}};
             const int count = std::min(rest, d_plan.cell_samples - activity.last);
-            advance(block + cells * d_plan.cell_samples * d_sample_bytes, count, activity);
+            advance(block + cells * d_plan.cell_samples * d_sample_bytes, count,
+                    activity);
             if (activity.last)
                 return WORK_DONE;
         }
@@ -101,7 +104,8 @@ private:
     //! Without rx_time, lost samples show only as a stream that falls behind the clock.
     void follow_wall_clock(int available)
     {
-        const std::chrono::duration<long double> now = std::chrono::system_clock::now().time_since_epoch();
+        const std::chrono::duration<long double> now =
+            std::chrono::system_clock::now().time_since_epoch();
         const long double first_s = now.count() - available / d_plan.sample_rate_hz;
         if (first_s - d_extractor.time_s(d_samples) > most_lag_s)
             d_extractor.mark(d_samples, first_s, d_extractor.center_hz());
@@ -109,16 +113,19 @@ private:
 
     void read_tags(uint64_t end_sample)
     {
-        for (; d_next_tag < d_tags.size() && d_tags[d_next_tag].offset < end_sample; ++d_next_tag) {
+        for (; d_next_tag < d_tags.size() && d_tags[d_next_tag].offset < end_sample;
+             ++d_next_tag) {
             const uint64_t sample = d_tags[d_next_tag].offset;
             const pmt::pmt_t& value = d_tags[d_next_tag].value;
             const pmt::pmt_t& key = d_tags[d_next_tag].key;
             if (key == d_rx_freq && pmt::is_real(value) && pmt::to_double(value) > 0) {
-                d_extractor.mark(sample, d_extractor.time_s(sample), pmt::to_double(value));
+                d_extractor.mark(sample, d_extractor.time_s(sample),
+                                 pmt::to_double(value));
             } else if (key == d_rx_time && pmt::is_tuple(value)) {
                 d_has_rx_time = true;
                 const long double seconds = pmt::to_uint64(pmt::tuple_ref(value, 0));
-                d_extractor.mark(sample, seconds + pmt::to_double(pmt::tuple_ref(value, 1)),
+                d_extractor.mark(sample,
+                                 seconds + pmt::to_double(pmt::tuple_ref(value, 1)),
                                  d_extractor.center_hz());
             }
         }
@@ -135,12 +142,14 @@ private:
         add("last", pmt::from_bool(last));
         add("input_rate_hz", pmt::from_double(d_plan.sample_rate_hz));
         add("center_hz", pmt::from_double(d_extractor.center_hz()));
-        add("level_dbfs", pmt::from_double(10 * std::log10(d_power_sum / d_unreported_cells + 1e-30)));
+        add("level_dbfs",
+            pmt::from_double(10 * std::log10(d_power_sum / d_unreported_cells + 1e-30)));
         Counters counters = d_extractor.counters();
         counters["samples"] = d_samples;
         counters["samples_clipped"] = d_clipped_samples;
         counters["bursts_shed"] = d_shed_count;
-        publish(*this, with_counters(pmt::cons(meta, pmt::make_u8vector(0, 0)), counters));
+        publish(*this,
+                with_counters(pmt::cons(meta, pmt::make_u8vector(0, 0)), counters));
         d_unreported_cells = d_power_sum = 0;
     }
 
@@ -161,8 +170,8 @@ private:
 
 } // namespace
 
-channelizer::sptr channelizer::make(const std::string& sample_format, double sample_rate_hz,
-                                    double center_hz, bool live)
+channelizer::sptr channelizer::make(const std::string& sample_format,
+                                    double sample_rate_hz, double center_hz, bool live)
 {
     return gnuradio::make_block_sptr<channelizer_impl>(
         parse_format(sample_format), BandPlan(sample_rate_hz, center_hz), live);

@@ -128,7 +128,8 @@ Burst from_pdu(const pmt::pmt_t& pdu)
 
 bool is_status(const pmt::pmt_t& pdu)
 {
-    return pmt::length(pmt::cdr(pdu)) == 0 && pmt::dict_has_key(pmt::car(pdu), key("counters"));
+    return pmt::length(pmt::cdr(pdu)) == 0 &&
+           pmt::dict_has_key(pmt::car(pdu), key("counters"));
 }
 
 pmt::pmt_t with_counters(const pmt::pmt_t& status, const Counters& counters)

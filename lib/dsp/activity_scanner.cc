@@ -58,14 +58,14 @@ struct ActivityScanner::State {
     State(SampleFormat format, const BandPlan& plan)
         : format(format), plan(plan),
           fft(std::max(16, 1 << int(std::ceil(
-                                    std::log2(plan.sample_rate_hz / widest_bin_hz)))),
+                               std::log2(plan.sample_rate_hz / widest_bin_hz)))),
               FFTW_FORWARD),
-          snapshots(std::lround(plan.cell_samples / plan.sample_rate_hz /
-                                snapshot_interval_s)),
+          snapshots(
+              std::lround(plan.cell_samples / plan.sample_rate_hz / snapshot_interval_s)),
           average_cells(plan.cells(average_s)), strong_lead(plan.cells(noise_lead_s) + 2),
           weak_lead(plan.cells(weak_lead_s)), weak_tail(plan.cells(weak_tail_s)),
-          samples(std::max(256, fft.size())), taper(fft.size()), spectrum(fft.size()), peaks(fft.size()),
-          ratios(average_cells)
+          samples(std::max(256, fft.size())), taper(fft.size()), spectrum(fft.size()),
+          peaks(fft.size()), ratios(average_cells)
     {
         for (int i = 0; i < fft.size(); ++i)
             taper[i] = (1 - std::cos(2 * pi * (i + 0.5) / fft.size())) / fft.size();
@@ -149,15 +149,16 @@ struct ActivityScanner::State {
             float wideband = 0;
             for (int side : {-1, 1}) {
                 const float beyond = density[own + 2 * side];
-                const float gap = density[own + side] - 1.5f * floors[own + side].value() -
+                const float gap = density[own + side] -
+                                  1.5f * floors[own + side].value() -
                                   gap_share * (beyond + density[own]);
                 // A narrow interferer in the gap does not reach the next channel too.
                 wideband = std::max(wideband, std::min(gap, 3 * beyond));
             }
             // A spur or weak traffic lifts the centre's floor but not the gaps'.
-            const float floor = std::min(
-                floors[own].value(),
-                1.08f * std::max(floors[own - 1].value(), floors[own + 1].value()));
+            const float floor =
+                std::min(floors[own].value(), 1.08f * std::max(floors[own - 1].value(),
+                                                               floors[own + 1].value()));
             ratio[slot] = density[own] / (floor + leakage[slot] + 1.6f * wideband);
         }
         return ratio;

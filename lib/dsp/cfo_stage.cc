@@ -1,10 +1,10 @@
 #include <gnuradio/rff/dsp/stages.h>
 
 #include "fft.h"
-#include <gnuradio/rff/dsp/interpolator.h>
 #include "simd.h"
-#include <gnuradio/rff/dsp/mixer.h>
 #include "tone_canceller.h"
+#include <gnuradio/rff/dsp/interpolator.h>
+#include <gnuradio/rff/dsp/mixer.h>
 
 #include <algorithm>
 #include <numeric>
@@ -36,7 +36,8 @@ struct Carrier {
 };
 
 //! Squares at a steady level, so that a weak frame shows beside a strong one.
-RFF_HOT void square_levelled(const std::vector<Complex>& input, std::vector<Complex>& output)
+RFF_HOT void square_levelled(const std::vector<Complex>& input,
+                             std::vector<Complex>& output)
 {
     constexpr int run = 64;
     const int count = input.size();
@@ -58,7 +59,8 @@ RFF_HOT float pair_strengths(const Complex* spectrum, float* __restrict grid)
     const Complex* upper = spectrum + line_bin - reach_bins;
     const Complex* lower = spectrum + fft_size - line_bin - reach_bins;
     constexpr int count = 2 * reach_bins;
-    const float scale = count * count / (energy(upper, count) * energy(lower, count) + 1e-9f);
+    const float scale =
+        count * count / (energy(upper, count) * energy(lower, count) + 1e-9f);
     for (int i = 0; i < count; ++i) {
         grid[2 * i] = power(upper[i]) * power(lower[i]) * scale;
         // Neighbouring bins' difference is nearly the spectrum half-way between them.
@@ -75,7 +77,8 @@ RFF_HOT float pair_strengths(const Complex* spectrum, float* __restrict grid)
 class CfoStage : public Stage
 {
 public:
-    CfoStage() : Stage({"bursts_not_oqpsk", "bursts_oqpsk", "carriers", "tones_cancelled"})
+    CfoStage()
+        : Stage({"bursts_not_oqpsk", "bursts_oqpsk", "carriers", "tones_cancelled"})
     {
     }
 
@@ -93,7 +96,8 @@ private:
             d_filtered.resize(burst.samples.size / step);
             d_matched.read(burst.samples, 0, step, d_filtered.size(), d_filtered.data());
             const auto tone_hz = d_tones.find(d_filtered, search_rate_hz);
-            if (!tone_hz || tones == most_tones || !ToneCanceller::cancel(burst, *tone_hz))
+            if (!tone_hz || tones == most_tones ||
+                !ToneCanceller::cancel(burst, *tone_hz))
                 break;
             count("tones_cancelled");
         }
@@ -129,8 +133,8 @@ private:
     std::vector<Carrier> find_carriers(double search_end)
     {
         std::vector<Carrier> carriers;
-        const int last_begin =
-            std::min<double>(std::max<int>(d_filtered.size() - 3 * hop / 2, 0), search_end + hop);
+        const int last_begin = std::min<double>(
+            std::max<int>(d_filtered.size() - 3 * hop / 2, 0), search_end + hop);
         for (int window = 0; window * hop <= last_begin; ++window) {
             std::copy_n(&d_squared[window * hop], fft_size, d_fft.in.begin());
             d_fft.execute();
@@ -140,7 +144,8 @@ private:
             // A second pair can be another radio's frame, before or after the first.
             const float least = std::max(line_threshold, top / 16);
             for (int pair = 0; pair < 2; ++pair) {
-                const int at = std::max_element(d_grid.begin(), d_grid.end()) - d_grid.begin();
+                const int at =
+                    std::max_element(d_grid.begin(), d_grid.end()) - d_grid.begin();
                 if (!(d_grid[at] > least))
                     break;
                 merge(carriers, {refine(at), d_grid[at], window, window});
@@ -148,8 +153,9 @@ private:
                           d_grid.begin() + std::min(at + 9, grid_size), 0.f);
             }
         }
-        std::stable_sort(carriers.begin(), carriers.end(),
-                         [](const auto& a, const auto& b) { return a.weight > b.weight; });
+        std::stable_sort(
+            carriers.begin(), carriers.end(),
+            [](const auto& a, const auto& b) { return a.weight > b.weight; });
         return carriers;
     }
 

@@ -30,7 +30,8 @@ int burst_fft_size(const BandPlan& plan)
 
 double roll_off(double hz, double from_hz, double to_hz)
 {
-    return (1 + std::cos(pi * std::clamp((hz - from_hz) / (to_hz - from_hz), 0.0, 1.0))) / 2;
+    return (1 + std::cos(pi * std::clamp((hz - from_hz) / (to_hz - from_hz), 0.0, 1.0))) /
+           2;
 }
 
 struct Mark {
@@ -60,8 +61,9 @@ struct ChannelExtractor::State {
         : format(format), plan(plan), wide(plan.fft_size, FFTW_FORWARD),
           narrow(burst_fft_size(plan), FFTW_BACKWARD),
           decimation(double(wide.size()) / narrow.size()),
-          rate_hz(plan.sample_rate_hz / decimation), cell_outputs(narrow.size() / 8 * 7),
-          current{0, 0, plan.center_hz}, latest(current)
+          rate_hz(plan.sample_rate_hz / decimation),
+          cell_outputs(narrow.size() / 8 * 7), current{0, 0, plan.center_hz},
+          latest(current)
     {
         tune(plan.center_hz);
     }
@@ -83,9 +85,11 @@ struct ChannelExtractor::State {
             for (int i = 0; i < narrow.size(); ++i) {
                 const int bin = channel.center_bin + i - narrow.size() / 2;
                 const double away_hz = std::abs(bin * bin_hz - plan.offset_hz(number));
-                const double outside_hz = std::abs(bin * bin_hz) - plan.sample_rate_hz / 2;
+                const double outside_hz =
+                    std::abs(bin * bin_hz) - plan.sample_rate_hz / 2;
                 channel.response[i] = roll_off(away_hz, pass_hz, stop_hz) *
-                                      roll_off(outside_hz, -edge_hz, edge_hz) / wide.size();
+                                      roll_off(outside_hz, -edge_hz, edge_hz) /
+                                      wide.size();
             }
             channel.burst.channel = number;
             channel.burst.sample_rate_hz = rate_hz;
@@ -179,7 +183,8 @@ struct ChannelExtractor::State {
             const Complex* valid = narrow.out.data() + narrow.size() / 16;
             channel.samples.insert(channel.samples.end(), valid + from, valid + to);
             channel.clipped_cells += activity.clipped;
-            channel.peak_power = std::max(channel.peak_power, energy(valid, cell_outputs));
+            channel.peak_power =
+                std::max(channel.peak_power, energy(valid, cell_outputs));
             cut_piece(channel);
         }
     }
@@ -192,12 +197,17 @@ struct ChannelExtractor::State {
         });
         const auto must_wait = [this](const Ended& weaker) {
             const Burst& burst = weaker.burst;
-            const double end_sample = burst.first_sample + burst.search_end_index * decimation;
-            return std::any_of(channels.begin(), channels.end(), [&](const Channel& other) {
-                return !other.samples.empty() && other.burst.channel != burst.channel &&
-                       other.burst.first_sample + noise_lead_s * plan.sample_rate_hz < end_sample &&
-                       other.peak_power > (burst.clipped ? 4 : 300) * weaker.peak_power;
-            });
+            const double end_sample =
+                burst.first_sample + burst.search_end_index * decimation;
+            return std::any_of(
+                channels.begin(), channels.end(), [&](const Channel& other) {
+                    return !other.samples.empty() &&
+                           other.burst.channel != burst.channel &&
+                           other.burst.first_sample + noise_lead_s * plan.sample_rate_hz <
+                               end_sample &&
+                           other.peak_power >
+                               (burst.clipped ? 4 : 300) * weaker.peak_power;
+                });
         };
         const auto ready = std::stable_partition(ended.begin(), ended.end(), must_wait);
         for (auto next = ready; next != ended.end(); ++next)
@@ -292,7 +302,8 @@ void ChannelExtractor::mark(int64_t sample, long double time_s, double center_hz
     state.counters["retunes"] += retuned;
     state.counters["gaps"] += jumped;
     if (jump_s > 1e-6)
-        state.counters["samples_lost"] += std::llround(jump_s * state.plan.sample_rate_hz);
+        state.counters["samples_lost"] +=
+            std::llround(jump_s * state.plan.sample_rate_hz);
 }
 
 long double ChannelExtractor::time_s(int64_t sample) const

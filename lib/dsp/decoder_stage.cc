@@ -25,7 +25,10 @@ struct Decoded {
 class DecoderStage : public Stage
 {
 public:
-    DecoderStage() : Stage({"frames_decoded", "bad_fcs", "truncated", "duplicates", "ghosts"}) {}
+    DecoderStage()
+        : Stage({"frames_decoded", "bad_fcs", "truncated", "duplicates", "ghosts"})
+    {
+    }
 
 private:
     void prepare(double sample_rate_hz) override
@@ -60,8 +63,9 @@ private:
         frame.start_index = timing.intercept;
         frame.clock_ppm = std::clamp((symbol_step / timing.slope - 1) * 1e6, -1e3, 1e3);
         for (size_t i = 0; i + 1 < burst.tone_spans.size(); i += 2)
-            frame.interference |= burst.tone_spans[i + 1] > burst.start_index + symbol_step &&
-                                  burst.tone_spans[i] < end_index - symbol_step;
+            frame.interference |=
+                burst.tone_spans[i + 1] > burst.start_index + symbol_step &&
+                burst.tone_spans[i] < end_index - symbol_step;
         d_recent.push_back({frame.sample, frame.channel, symbols.level(), frame.psdu});
         if (d_recent.size() > remembered_frames)
             d_recent.pop_front();
@@ -73,21 +77,25 @@ private:
     bool any_simultaneous(const Burst& burst, Test test) const
     {
         return std::any_of(d_recent.begin(), d_recent.end(), [&](const Decoded& other) {
-            return std::abs(double(other.sample) - burst.sample) < symbol_s * burst.input_rate_hz && test(other);
+            return std::abs(double(other.sample) - burst.sample) <
+                       symbol_s * burst.input_rate_hz &&
+                   test(other);
         });
     }
 
     //! Overlapping pieces, or two estimates of one carrier, find a frame twice.
     bool is_duplicate(const Burst& burst) const
     {
-        return any_simultaneous(burst, [&](const Decoded& other) { return other.channel == burst.channel; });
+        return any_simultaneous(
+            burst, [&](const Decoded& other) { return other.channel == burst.channel; });
     }
 
     //! An overdriven receiver copies a frame, weaker and misshapen, onto other channels.
     //! The channelizer sees to it that the original comes first.
     bool is_harmonic(const Burst& frame, float level) const
     {
-        return frame.correlation < 0.8 && any_simultaneous(frame, [&](const Decoded& other) {
+        return frame.correlation < 0.8 &&
+               any_simultaneous(frame, [&](const Decoded& other) {
                    return other.level > 2 * level && other.psdu == frame.psdu;
                });
     }

@@ -23,7 +23,8 @@ constexpr Tables tables = [] {
     Tables made{};
     for (int symbol = 0; symbol < 16; ++symbol) {
         for (int i = 0; i < chips_per_symbol; ++i) {
-            made.by_symbol[symbol][2 * i] = made.by_symbol[symbol][2 * i + 1] = chip(symbol, i);
+            made.by_symbol[symbol][2 * i] = made.by_symbol[symbol][2 * i + 1] =
+                chip(symbol, i);
             if (symbol < 8)
                 made.by_chip[i][symbol] = chip(symbol, i);
         }
@@ -57,7 +58,8 @@ RFF_HOT void correlate_around(const Complex* chips, int symbol, Complex* correla
     for (int lag = -margin; lag <= margin; ++lag) {
         Float8 sum{};
         for (int i = 0; i < chips_per_symbol; i += 4)
-            sum += as_float8(chips + lag + i) * as_float8(&tables.by_symbol[symbol][2 * i]);
+            sum +=
+                as_float8(chips + lag + i) * as_float8(&tables.by_symbol[symbol][2 * i]);
         correlations[lag + margin] = {sum[0] + sum[4] + sum[3] + sum[7],
                                       sum[1] + sum[5] - sum[2] - sum[6]};
     }
@@ -98,8 +100,9 @@ int Despreader::next(int known)
         d_level_sum += level;
         const float mean_level = d_level_sum / (d_symbol_count + 1);
         const Complex slope = around[margin + 1] - around[margin - 1];
-        const float late_chips = std::clamp(
-            (slope * std::conj(d_reference)).real() / reference_level / mean_level, -1.f, 1.f);
+        const float late_chips = std::clamp((slope * std::conj(d_reference)).real() /
+                                                reference_level / mean_level,
+                                            -1.f, 1.f);
         d_timing.add(d_symbol_count + 0.5, d_drift_chips + late_chips, level);
         d_drift_chips += timing_gain * late_chips;
 

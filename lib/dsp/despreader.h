@@ -1,7 +1,7 @@
 #pragma once
 
-#include <gnuradio/rff/dsp/interpolator.h>
 #include "line_fit.h"
+#include <gnuradio/rff/dsp/interpolator.h>
 
 namespace gr::rff
 {

@@ -68,12 +68,14 @@ RFF_HOT void FrameFit::remove_slow_phase()
     slow_phase.resize(row_count);
     for (int symbol = -1; symbol < symbol_count; ++symbol) {
         const float from = phases[std::max(symbol, 0)];
-        const float step = (phases[std::min(symbol + 1, symbol_count - 1)] - from) / symbol_rows;
+        const float step =
+            (phases[std::min(symbol + 1, symbol_count - 1)] - from) / symbol_rows;
         const int middle = symbol * symbol_rows + symbol_rows / 2;
         float phase = from + step / 2;
         Complex undo = std::polar(1.f, -phase);
         const Complex turn = std::polar(1.f, -step);
-        for (int row = std::max(middle, 0); row < std::min(middle + symbol_rows, row_count); ++row) {
+        for (int row = std::max(middle, 0);
+             row < std::min(middle + symbol_rows, row_count); ++row) {
             Complex* samples = row_at(row);
             for (int i = 0; i < row_samples; ++i)
                 samples[i] *= undo;
@@ -98,7 +100,8 @@ void FrameFit::solve()
     using Square = Eigen::Matrix<float, 16, 16>;
     const Block mixed = outer(product_rows, chip_rows);
     Square gram;
-    gram << outer(chip_rows, chip_rows), mixed.transpose(), mixed, outer(product_rows, product_rows);
+    gram << outer(chip_rows, chip_rows), mixed.transpose(), mixed,
+        outer(product_rows, product_rows);
     // A frame of repeated symbols leaves some weights open; their variance then says so.
     gram.diagonal().array() += 0.05f;
     Eigen::Matrix<float, 16, 8> moments;
@@ -108,7 +111,8 @@ void FrameFit::solve()
         inverse.lazyProduct(moments);
 
     const auto weight = [&](int term, int sample) {
-        return Complex(d_weights[8 * term + 2 * sample], d_weights[8 * term + 2 * sample + 1]);
+        return Complex(d_weights[8 * term + 2 * sample],
+                       d_weights[8 * term + 2 * sample + 1]);
     };
     const auto pulses = [&](int own_term) {
         RailPulses rails;
@@ -116,7 +120,8 @@ void FrameFit::solve()
             // A later sample of the pulse belongs to an earlier chip.
             const int even_chip = 2 - 2 * (i / 4), odd_chip = 3 - 2 * ((i + 2) / 4);
             rails.in_phase[i] = weight(own_term + even_chip, i % 4);
-            rails.quadrature[i] = weight(own_term + odd_chip, (i + 2) % 4) * Complex(0, -1);
+            rails.quadrature[i] =
+                weight(own_term + odd_chip, (i + 2) % 4) * Complex(0, -1);
         }
         rails.variance = inverse.diagonal().segment<3>(own_term - 1).mean() / 2;
         return rails;
@@ -166,7 +171,8 @@ void FrameFit::fit(const Burst& frame)
     d_products.resize(8 * row_count);
     for (int row = 0; row < row_count; ++row) {
         const float* chip = &d_padded_chips[2 * row];
-        const Float8 products = as_float8(chip) * as_float8(chip + 1) * as_float8(chip + 2);
+        const Float8 products =
+            as_float8(chip) * as_float8(chip + 1) * as_float8(chip + 2);
         std::memcpy(&d_products[8 * row], &products, sizeof products);
         d_products[8 * row + 7] = 1;
     }
@@ -174,8 +180,8 @@ void FrameFit::fit(const Burst& frame)
     const double row_step = row_s * frame.sample_rate_hz / (1 + frame.clock_ppm * 1e-6);
     const double step = row_step / row_samples;
     d_samples.resize((lead_rows + row_count + tail_rows) * row_samples);
-    d_reader.read(frame.samples, frame.start_index - lead_rows * row_step + step / 2, step,
-                  d_samples.size(), d_samples.data());
+    d_reader.read(frame.samples, frame.start_index - lead_rows * row_step + step / 2,
+                  step, d_samples.size(), d_samples.data());
     d_first_row = std::ceil(0.5 - frame.start_index / row_step);
     d_end_row = std::floor((frame.samples.size - frame.start_index) / row_step - 0.5);
 

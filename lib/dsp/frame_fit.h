@@ -7,9 +7,10 @@ namespace gr::rff
 
 /*! A least-squares fit of a decoded frame's samples to its chips.
  *
- * The frame is read in rows of 1 us: two chips, four samples. Each row is regressed on the
- * chips around it, on products of three adjoining chips, and on a constant. The weights
- * spell out the pulse that each of those drives, with every linear filter included.
+ * The frame is read in rows of 1 us: two chips, four samples. Each row is regressed on
+ * the chips around it, on products of three adjoining chips, and on a constant. The
+ * weights spell out the pulse that each of those drives, with every linear filter
+ * included.
  */
 class FrameFit
 {

@@ -29,7 +29,8 @@ public:
     {
         const bool known = std::isfinite(value) && variance < unknown_variance;
         d_frame.impairments.push_back(known ? value : 0);
-        d_frame.impairment_variance.push_back(known ? std::max(variance, 1e-12f) : unknown_variance);
+        d_frame.impairment_variance.push_back(known ? std::max(variance, 1e-12f)
+                                                    : unknown_variance);
     }
 
     void add(Complex value, float variance)
@@ -65,7 +66,8 @@ void add_steady_terms(const FrameFit& fit, Terms& terms)
 
     for (const auto& [rails, sign] : {std::pair{&fit.linear, -1.f}, {&fit.cubic, 1.f}}) {
         const Pulse faulty = combine(*rails, sign);
-        const Eigen::Vector3cf mix = inverse * basis.adjoint().lazyProduct(faulty.segment<inner>(1));
+        const Eigen::Vector3cf mix =
+            inverse * basis.adjoint().lazyProduct(faulty.segment<inner>(1));
         for (int i = 0; i < 3; ++i)
             terms.add(mix[i], rails->variance * inverse(i, i).real());
     }
@@ -95,7 +97,8 @@ double add_modulation_index(const FrameFit& fit, Terms& terms)
             slow += fit.slow_phase[row];
             gain += fit.gain[row];
         }
-        groups.emplace_back(ideal * float(pi / 2) / group_rows, slow / group_rows + std::arg(gain));
+        groups.emplace_back(ideal * float(pi / 2) / group_rows,
+                            slow / group_rows + std::arg(gain));
     }
     LineFit steps;
     for (size_t i = lag_groups; i < groups.size(); ++i)
@@ -129,9 +132,11 @@ void add_settling(const FrameFit& fit, double turn_per_row, Terms& terms)
         const int begin = settling_edges[i], end = settling_edges[i + 1];
         Complex mean;
         for (int row = begin; row < end; ++row)
-            mean += fit.gain[row] * std::polar(1.f, float(fit.slow_phase[row] - turn_per_row * row));
+            mean += fit.gain[row] *
+                    std::polar(1.f, float(fit.slow_phase[row] - turn_per_row * row));
         mean /= end - begin;
-        const float variance = mean_variance(local_noise(fit, begin, end), end - begin) / power(mean);
+        const float variance =
+            mean_variance(local_noise(fit, begin, end), end - begin) / power(mean);
         if (i > 0)
             terms.add(std::arg(mean * std::conj(previous)), variance + previous_variance);
         previous = mean;
@@ -146,13 +151,15 @@ void add_ramp(const FrameFit& fit, Terms& terms)
         float sum = 0;
         for (int row = begin; row < end; ++row)
             sum += std::sqrt(power(fit.gain[row]));
-        terms.add(sum / (end - begin), mean_variance(local_noise(fit, begin, end), end - begin));
+        terms.add(sum / (end - begin),
+                  mean_variance(local_noise(fit, begin, end), end - begin));
     }
 }
 
 //! Power outside the frame, where there is no waveform to fit.
 template <class Edges>
-void add_powers(const FrameFit& fit, const Edges& edges, int origin, float noise, Terms& terms)
+void add_powers(const FrameFit& fit, const Edges& edges, int origin, float noise,
+                Terms& terms)
 {
     for (size_t i = 0; i + 1 < edges.size(); ++i) {
         const int count = edges[i + 1] - edges[i];
@@ -196,14 +203,17 @@ private:
 
 } // namespace
 
-std::unique_ptr<Stage> make_impairment_stage() { return std::make_unique<ImpairmentStage>(); }
+std::unique_ptr<Stage> make_impairment_stage()
+{
+    return std::make_unique<ImpairmentStage>();
+}
 
 const std::vector<std::string>& impairment_names()
 {
     static const auto names = [] {
         std::vector<std::string> made;
-        for (std::string name : {"image", "image_slope", "image_curve", "cubic", "cubic_slope",
-                                 "cubic_curve", "leakage"})
+        for (std::string name : {"image", "image_slope", "image_curve", "cubic",
+                                 "cubic_slope", "cubic_curve", "leakage"})
             made.insert(made.end(), {name + "_re", name + "_im"});
         made.push_back("modulation_index");
         const auto add_spans = [&](std::string name, const auto& edges, size_t first) {

@@ -1,5 +1,5 @@
-#include <gnuradio/rff/dsp/interpolator.h>
 #include "simd.h"
+#include <gnuradio/rff/dsp/interpolator.h>
 
 #include <cmath>
 
@@ -16,7 +16,10 @@ struct Cursor {
     int64_t position, step; // fixed point; `position` is at the first tap
 
     int64_t index() const { return position >> fraction_bits; }
-    int phase() const { return position >> (fraction_bits - phase_bits) & (phase_count - 1); }
+    int phase() const
+    {
+        return position >> (fraction_bits - phase_bits) & (phase_count - 1);
+    }
 };
 
 inline Complex dot(const Complex* samples, const float* taps, int tap_count)
@@ -48,7 +51,8 @@ Interpolator::Interpolator(double sample_rate_hz, double half_span_s,
     for (int phase = 0; phase < phase_count; ++phase) {
         for (int tap = 0; tap < d_tap_count; ++tap) {
             const double time_s =
-                (tap - (d_tap_count / 2 - 1) - (phase + 0.5) / phase_count) / sample_rate_hz;
+                (tap - (d_tap_count / 2 - 1) - (phase + 0.5) / phase_count) /
+                sample_rate_hz;
             const double weight = std::abs(time_s) < half_span_s ? kernel(time_s) : 0;
             d_taps.insert(d_taps.end(), 2, weight / sample_rate_hz);
         }

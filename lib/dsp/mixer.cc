@@ -5,7 +5,8 @@
 namespace gr::rff
 {
 
-RFF_HOT static void mix_runs(const Complex* input, int count, double cycles_per_sample, Complex* output)
+RFF_HOT static void mix_runs(const Complex* input, int count, double cycles_per_sample,
+                             Complex* output)
 {
     constexpr int run = 128;
     const auto step = std::polar(1.0, 2 * pi * cycles_per_sample);
@@ -20,8 +21,10 @@ RFF_HOT static void mix_runs(const Complex* input, int count, double cycles_per_
         const int length = std::min(run, count - begin);
         int i = 0;
         for (; i + 4 <= length; i += 4) {
-            const Float8 phasors = as_float8(table + i) * base.real() + times_j(as_float8(table + i)) * base.imag();
-            store(output + begin + i, complex_product(as_float8(input + begin + i), phasors));
+            const Float8 phasors = as_float8(table + i) * base.real() +
+                                   times_j(as_float8(table + i)) * base.imag();
+            store(output + begin + i,
+                  complex_product(as_float8(input + begin + i), phasors));
         }
         for (; i < length; ++i)
             output[begin + i] = input[begin + i] * table[i] * base;

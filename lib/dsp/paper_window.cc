@@ -34,8 +34,9 @@ RFF_HOT void butterworth(Complex* first, Complex* second, int count)
     }
     for (int i = 0; i < count; ++i) {
         // The offset keeps the state off denormals in digital silence.
-        Float4 value = Float4{first[i].real(), first[i].imag(), second[i].real(),
-                              second[i].imag()} + 1e-18f;
+        Float4 value =
+            Float4{first[i].real(), first[i].imag(), second[i].real(), second[i].imag()} +
+            1e-18f;
         for (Section& section : sections) {
             const Float4 fed = section.b0 * value;
             value = fed + section.state1;
@@ -96,23 +97,28 @@ void PaperWindow::measure(Burst& burst, bool keep_preamble)
                           noise_power > signal_and_noise;
     if (burst.snr_estimated) {
         noise_power = noise_in_frame;
-        signal_and_noise = energy(signal + 5 * symbol_length, 5 * symbol_length) / (5 * symbol_length);
+        signal_and_noise =
+            energy(signal + 5 * symbol_length, 5 * symbol_length) / (5 * symbol_length);
     }
     const float ratio = (signal_and_noise - noise_power) / noise_power;
-    burst.snr_db = 10 * std::log10(noise_power > 0 ? std::clamp(ratio, 0.01f, 1e10f) : 1e10f);
+    burst.snr_db =
+        10 * std::log10(noise_power > 0 ? std::clamp(ratio, 0.01f, 1e10f) : 1e10f);
 
     if (!keep_preamble)
         return;
-    // What is left of the timing error is a few nanoseconds, so a first-order shift will do.
+    // What is left of the timing error is a few nanoseconds, so a first-order shift will
+    // do.
     const Complex peak = inner_product(signal, d_ideal.data(), window_length);
-    const float early = std::abs(inner_product(signal - 1, d_ideal.data(), window_length));
+    const float early =
+        std::abs(inner_product(signal - 1, d_ideal.data(), window_length));
     const float late = std::abs(inner_product(signal + 1, d_ideal.data(), window_length));
     const float shift = (late - early) / (2 * (2 * std::abs(peak) - early - late));
     const float slope_weight = std::abs(shift) < 0.3f ? shift / 2 : 0;
     const Complex correction = std::polar(1.f, -std::arg(peak)) / std::sqrt(window_power);
     burst.preamble.resize(window_length);
     for (int i = 0; i < window_length; ++i)
-        burst.preamble[i] = (signal[i] + slope_weight * (signal[i + 1] - signal[i - 1])) * correction;
+        burst.preamble[i] =
+            (signal[i] + slope_weight * (signal[i + 1] - signal[i - 1])) * correction;
 }
 
 } // namespace gr::rff

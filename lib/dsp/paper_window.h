@@ -12,7 +12,8 @@ public:
     PaperWindow() = default;
     explicit PaperWindow(double sample_rate_hz);
 
-    //! Sets the SNR of a burst whose start is known, and its `preamble` if that is wanted.
+    //! Sets the SNR of a burst whose start is known, and its `preamble` if that is
+    //! wanted.
     void measure(Burst& burst, bool keep_preamble);
 
 private:

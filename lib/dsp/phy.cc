@@ -36,7 +36,8 @@ std::vector<Complex> shr_waveform(double sample_rate_hz)
 {
     constexpr int chip_count = shr_symbols * chips_per_symbol;
     const auto chips = packet_chips({});
-    std::vector<Complex> waveform(std::lround((chip_count + 1) / chip_rate_hz * sample_rate_hz));
+    std::vector<Complex> waveform(
+        std::lround((chip_count + 1) / chip_rate_hz * sample_rate_hz));
     for (size_t i = 0; i < waveform.size(); ++i) {
         const double time_chips = i / sample_rate_hz * chip_rate_hz;
         for (int n : {int(time_chips) - 1, int(time_chips)})

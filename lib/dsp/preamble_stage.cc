@@ -67,7 +67,8 @@ private:
         Complex* block = d_forward.in.data();
         std::fill(block, block + from, Complex());
         if (from < to)
-            std::copy(d_samples->data + begin + from, d_samples->data + begin + to, block + from);
+            std::copy(d_samples->data + begin + from, d_samples->data + begin + to,
+                      block + from);
         std::fill(block + to, block + fft_size, Complex());
 
         // Energy is summed in runs: it changes little from one start to the next.
@@ -108,7 +109,8 @@ class PreambleStage : public Stage
 {
 public:
     explicit PreambleStage(bool keep_preamble)
-        : Stage({"carriers_no_preamble", "carriers_with_preamble", "preambles", "mirrored_preambles"}),
+        : Stage({"carriers_no_preamble", "carriers_with_preamble", "preambles",
+                 "mirrored_preambles"}),
           d_keep_preamble(keep_preamble)
     {
     }
@@ -139,7 +141,8 @@ private:
     static Burst mirror(Burst burst)
     {
         std::vector<Complex> conjugates(burst.samples.size);
-        volk_32fc_conjugate_32fc(conjugates.data(), burst.samples.data, conjugates.size());
+        volk_32fc_conjugate_32fc(conjugates.data(), burst.samples.data,
+                                 conjugates.size());
         burst.samples = Samples::own(std::move(conjugates));
         return burst;
     }
@@ -148,7 +151,8 @@ private:
     {
         const double rate_hz = burst.sample_rate_hz;
         const double shortest_s = (header_symbols - 1) * symbol_s;
-        const int end = std::min(burst.search_end_index, burst.samples.size - shortest_s * rate_hz);
+        const int end =
+            std::min(burst.search_end_index, burst.samples.size - shortest_s * rate_hz);
         int start = std::max(burst.search_begin_index, -shr_s * rate_hz);
         d_scores->reset(burst.samples, start - 1);
 
@@ -173,7 +177,8 @@ private:
                 continue;
             }
             // What looks like a preamble inside a payload is no frame.
-            start = frame.start_index + (header_symbols + 2 * frame.psdu_bytes) * symbol_s * rate_hz;
+            start = frame.start_index +
+                    (header_symbols + 2 * frame.psdu_bytes) * symbol_s * rate_hz;
             d_scores->reset(burst.samples, start - 1);
             frames.push_back(std::move(frame));
         }

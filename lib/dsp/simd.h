@@ -33,7 +33,8 @@ inline void store(void* at, const Float8& values) { *static_cast<Float8*>(at) = 
 
 inline Float8 times_j(const Float8& values)
 {
-    return __builtin_shufflevector(values, values, 1, 0, 3, 2, 5, 4, 7, 6) * Float8{-1, 1, -1, 1, -1, 1, -1, 1};
+    return __builtin_shufflevector(values, values, 1, 0, 3, 2, 5, 4, 7, 6) *
+           Float8{-1, 1, -1, 1, -1, 1, -1, 1};
 }
 
 inline Float8 complex_product(const Float8& a, const Float8& b)

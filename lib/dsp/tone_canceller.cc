@@ -29,7 +29,8 @@ std::vector<Complex> step_means(const Samples& samples, double cycles_per_sample
 }
 
 //! The mean of the steps just before or just after each step, whichever are steadier. One
-//! of the two sides never holds the tone's start or end. Zero where a frame far outweighs it.
+//! of the two sides never holds the tone's start or end. Zero where a frame far outweighs
+//! it.
 std::vector<Complex> steady_amplitudes(const std::vector<Complex>& means)
 {
     const int count = means.size();
@@ -44,7 +45,8 @@ std::vector<Complex> steady_amplitudes(const std::vector<Complex>& means)
         double least_spread = INFINITY;
         for (int begin : {i + 1 - side_steps, i}) {
             begin = std::clamp(begin, 0, count - side_steps);
-            const auto mean = (sums[begin + side_steps] - sums[begin]) / double(side_steps);
+            const auto mean =
+                (sums[begin + side_steps] - sums[begin]) / double(side_steps);
             const double spread =
                 (energies[begin + side_steps] - energies[begin]) / side_steps -
                 std::norm(mean);
@@ -114,12 +116,15 @@ bool ToneCanceller::cancel(Burst& burst, double tone_hz)
     std::vector<Complex> tone(samples.size), cleaned(samples.size);
     const size_t spans_before = burst.tone_spans.size();
     for (auto begin = amplitudes.begin(), end = begin; end != amplitudes.end();) {
-        begin = std::find_if(end, amplitudes.end(), [](Complex value) { return value != 0.f; });
+        begin = std::find_if(end, amplitudes.end(),
+                             [](Complex value) { return value != 0.f; });
         end = std::find(begin, amplitudes.end(), 0.f);
         if (end - begin < fewest_steps)
             continue;
         const int first = (begin - amplitudes.begin()) * step_samples;
-        const int last = end == amplitudes.end() ? samples.size : (end - amplitudes.begin()) * step_samples;
+        const int last = end == amplitudes.end()
+                             ? samples.size
+                             : (end - amplitudes.begin()) * step_samples;
         for (int i = first; i < last; ++i)
             tone[i] = amplitudes[std::min<int>(i / step_samples, amplitudes.size() - 1)];
         burst.tone_spans.insert(burst.tone_spans.end(), {float(first), float(last)});

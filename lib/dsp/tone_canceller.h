@@ -9,8 +9,8 @@
 namespace gr::rff
 {
 
-//! Takes out a tone that is about as strong as the frame or stronger, even one that starts
-//! or stops within it.
+//! Takes out a tone that is about as strong as the frame or stronger, even one that
+//! starts or stops within it.
 class ToneCanceller
 {
 public:

@@ -13,18 +13,20 @@ using BlockClass = py::class_<Block, gr::block, gr::basic_block, std::shared_ptr
 template <class Block, class... Arguments>
 static auto init()
 {
-    return py::init(
-        [](Arguments... arguments) { return gnuradio::make_block_sptr<Block>(arguments...); });
+    return py::init([](Arguments... arguments) {
+        return gnuradio::make_block_sptr<Block>(arguments...);
+    });
 }
 
 void bind_blocks(py::module& module)
 {
     BlockClass<burst_detector>(module, "burst_detector")
-        .def(py::init(&burst_detector::make), "sample_format"_a, "sample_rate_hz"_a, "center_hz"_a)
+        .def(py::init(&burst_detector::make), "sample_format"_a, "sample_rate_hz"_a,
+             "center_hz"_a)
         .def("finish", &burst_detector::finish);
     BlockClass<channelizer>(module, "channelizer")
-        .def(py::init(&channelizer::make), "sample_format"_a, "sample_rate_hz"_a, "center_hz"_a,
-             "live"_a = false);
+        .def(py::init(&channelizer::make), "sample_format"_a, "sample_rate_hz"_a,
+             "center_hz"_a, "live"_a = false);
     BlockClass<cfo_corrector>(module, "cfo_corrector").def(init<cfo_corrector>());
     BlockClass<preamble_correlator>(module, "preamble_correlator")
         .def(init<preamble_correlator, bool>(), "keep_preamble"_a = true);

@@ -39,7 +39,8 @@ std::vector<Burst> extract_bursts(std::string_view recording, SampleFormat forma
     }
 
     const size_t overlap_bytes = plan.overlap * width;
-    const std::string head = std::string(overlap_bytes, 0).append(recording.substr(0, cell_bytes));
+    const std::string head =
+        std::string(overlap_bytes, 0).append(recording.substr(0, cell_bytes));
     const auto block = [&](size_t cell) {
         return cell ? recording.data() + cell * cell_bytes - overlap_bytes : head.data();
     };
@@ -47,11 +48,13 @@ std::vector<Burst> extract_bursts(std::string_view recording, SampleFormat forma
     std::vector<Burst> bursts;
     for (size_t cell = 0; cell < cell_count; ++cell)
         extractor.extract(block(cell), activities[cell], bursts);
-    extractor.finish(block(cell_count), recording.size() % cell_bytes / width, activities.back(), bursts);
+    extractor.finish(block(cell_count), recording.size() % cell_bytes / width,
+                     activities.back(), bursts);
     return bursts;
 }
 
-py::list run_stages(std::vector<Burst> bursts, const std::vector<Stage*>& stages, bool keep_samples)
+py::list run_stages(std::vector<Burst> bursts, const std::vector<Stage*>& stages,
+                    bool keep_samples)
 {
     std::vector<Burst> results;
     {
@@ -72,12 +75,14 @@ py::list run_stages(std::vector<Burst> bursts, const std::vector<Stage*>& stages
     return to_dicts(results, keep_samples);
 }
 
-py::array resample(const Interpolator& filter, const py::array_t<Complex, py::array::c_style>& samples,
-                   double first, double step, int count, double cycles_per_sample)
+py::array resample(const Interpolator& filter,
+                   const py::array_t<Complex, py::array::c_style>& samples, double first,
+                   double step, int count, double cycles_per_sample)
 {
     py::array_t<Complex> result(count);
     Complex* output = result.mutable_data();
-    filter.read({nullptr, samples.data(), int(samples.size())}, first, step, count, output);
+    filter.read({nullptr, samples.data(), int(samples.size())}, first, step, count,
+                output);
     mix(output, count, cycles_per_sample, output);
     return result;
 }
@@ -103,20 +108,28 @@ void bind_dsp(py::module& module)
 
     module.def(
         "process_samples",
-        [](const py::array& samples, const std::string& sample_format, const BandPlan& plan,
-           const std::vector<Stage*>& stages, bool detect, bool keep_samples) {
+        [](const py::array& samples, const std::string& sample_format,
+           const BandPlan& plan, const std::vector<Stage*>& stages, bool detect,
+           bool keep_samples) {
             const auto flat = py::array::ensure(samples, py::array::c_style);
-            const std::string_view bytes(static_cast<const char*>(flat.data()), flat.nbytes());
-            return run_stages(extract_bursts(bytes, parse_format(sample_format), plan, detect),
-                              stages, keep_samples);
+            const std::string_view bytes(static_cast<const char*>(flat.data()),
+                                         flat.nbytes());
+            return run_stages(
+                extract_bursts(bytes, parse_format(sample_format), plan, detect), stages,
+                keep_samples);
         },
-        "samples"_a, "sample_format"_a, "plan"_a, "stages"_a, "detect"_a, "keep_samples"_a);
+        "samples"_a, "sample_format"_a, "plan"_a, "stages"_a, "detect"_a,
+        "keep_samples"_a);
 
     py::class_<Interpolator>(module, "Resampler")
-        .def(py::init(&Interpolator::low_pass), "sample_rate_hz"_a, "cutoff_hz"_a, "half_span_s"_a, "beta"_a)
-        .def("read", resample, "samples"_a, "first"_a, "step"_a, "count"_a, "cycles_per_sample"_a);
+        .def(py::init(&Interpolator::low_pass), "sample_rate_hz"_a, "cutoff_hz"_a,
+             "half_span_s"_a, "beta"_a)
+        .def("read", resample, "samples"_a, "first"_a, "step"_a, "count"_a,
+             "cycles_per_sample"_a);
 
-    module.def("crc16", [](const std::string& bytes) { return crc16({bytes.begin(), bytes.end()}); });
+    module.def("crc16", [](const std::string& bytes) {
+        return crc16({bytes.begin(), bytes.end()});
+    });
     module.def("packet_chips", [](const std::string& psdu) {
         const auto chips = packet_chips({psdu.begin(), psdu.end()});
         return py::array_t<float>(chips.size(), chips.data());

@@ -58,7 +58,8 @@ py::array to_array(const pmt::pmt_t& vector)
 {
     size_t byte_count;
     const void* elements = pmt::uniform_vector_elements(vector, byte_count);
-    return py::array_t<Element>(byte_count / sizeof(Element), static_cast<const Element*>(elements));
+    return py::array_t<Element>(byte_count / sizeof(Element),
+                                static_cast<const Element*>(elements));
 }
 
 py::object to_python(const pmt::pmt_t& value)
@@ -125,7 +126,8 @@ pmt::pmt_t to_pmt(py::handle value)
         return pmt::PMT_NIL;
     if (PyUnicode_Check(object)) {
         const auto text = value.cast<std::string_view>();
-        return pmt::init_s8vector(text.size(), reinterpret_cast<const int8_t*>(text.data()));
+        return pmt::init_s8vector(text.size(),
+                                  reinterpret_cast<const int8_t*>(text.data()));
     }
     if (PyBytes_Check(object))
         return pmt::init_u8vector(PyBytes_GET_SIZE(object),
@@ -155,7 +157,8 @@ py::list take_batch(gr::basic_block& block, pmt::pmt_t first, size_t most)
 {
     static const pmt::pmt_t in = pmt::mp("in");
     py::list batch;
-    for (pmt::pmt_t pdu = first; pdu; pdu = batch.size() < most ? block.delete_head_nowait(in) : nullptr) {
+    for (pmt::pmt_t pdu = first; pdu;
+         pdu = batch.size() < most ? block.delete_head_nowait(in) : nullptr) {
         try {
             batch.append(pdu_to_dict(pdu));
         } catch (const std::logic_error&) {
@@ -185,7 +188,8 @@ py::dict pdu_to_dict(const pmt::pmt_t& pdu)
     py::dict fields = to_dict(pmt::car(pdu));
     const pmt::pmt_t vector = pmt::cdr(pdu);
     if (pmt::length(vector) > 0)
-        fields[keys.text(vector->is_u8vector() ? psdu_key : samples_key)] = to_python(vector);
+        fields[keys.text(vector->is_u8vector() ? psdu_key : samples_key)] =
+            to_python(vector);
     return fields;
 }
 

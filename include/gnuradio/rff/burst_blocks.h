@@ -11,7 +11,8 @@ namespace gr::rff
 class RFF_API burst_block : public gr::block
 {
 protected:
-    burst_block(const std::string& name, std::unique_ptr<Stage> stage, bool keep_samples = true);
+    burst_block(const std::string& name, std::unique_ptr<Stage> stage,
+                bool keep_samples = true);
 
 private:
     void handle(const pmt::pmt_t& pdu);
