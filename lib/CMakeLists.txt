@@ -5,8 +5,8 @@ target_link_libraries(
     gnuradio-rff
     PUBLIC gnuradio::gnuradio-runtime
     PRIVATE gnuradio::gnuradio-fft fftw3f::fftw3f Eigen3::Eigen Boost::thread Boost::chrono)
-# Eigen 3.4 reads complex numbers through pointers of other types.
-target_compile_options(gnuradio-rff PRIVATE -fno-strict-aliasing)
+# Eigen 3.4's vector code breaks the aliasing rules on complex numbers, and gives zeros.
+set_source_files_properties(dsp/impairment_stage.cc PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing)
 # Lets loops vectorise while NaN and infinity keep their meaning.
 target_compile_options(
     gnuradio-rff PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math

@@ -13,6 +13,7 @@ burst_block::burst_block(const std::string& name, std::unique_ptr<Stage> stage,
 {
     message_port_register_in(pmt::mp("in"));
     message_port_register_out(pmt::mp("out"));
+    accept_handles(*this);
     set_msg_handler(pmt::mp("in"), [this](const pmt::pmt_t& pdu) { handle(pdu); });
 }
 
@@ -21,14 +22,18 @@ void burst_block::handle(const pmt::pmt_t& pdu)
     // An exception would end this block's thread and leave the flowgraph waiting for
     // ever.
     try {
-        if (is_status(pdu)) {
+        const Burst* held = held_burst(pdu);
+        if (!held && is_status(pdu)) {
             Counters counters = d_stage->counters();
             counters["malformed_pdus"] = d_malformed_count;
             publish(*this, with_counters(pdu, counters));
             return;
         }
-        for (const Burst& burst : d_stage->process(from_pdu(pdu)))
-            publish(*this, to_pdu(burst, d_keep_samples));
+        for (Burst& burst : held ? d_stage->process(*held) : d_stage->process(from_pdu(pdu))) {
+            if (!d_keep_samples)
+                burst.samples = {};
+            publish(*this, std::move(burst));
+        }
     } catch (const std::logic_error& error) {
         if (d_malformed_count++ == 0)
             d_logger->warn("dropping malformed PDUs; the first: {}", error.what());

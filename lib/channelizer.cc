@@ -89,11 +89,11 @@ private:
         d_clipped_samples += activity.clipped ? count : 0;
         d_power_sum += activity.power;
 
-        for (const Burst& burst : d_bursts) {
+        for (Burst& burst : d_bursts) {
             if (d_live && !has_room(*this))
                 ++d_shed_count;
             else
-                publish(*this, to_pdu(burst, true));
+                publish(*this, std::move(burst));
         }
         if (++d_unreported_cells >= d_status_cells && (!d_live || has_room(*this)))
             publish_status(activity.last);

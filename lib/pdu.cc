@@ -53,44 +53,58 @@ void unpack(const pmt::pmt_t& from, std::vector<Complex>& to)
     to.assign(values, values + size);
 }
 
-//! Marks samples that a PMT already holds, so that passing them on copies nothing.
-struct HeldByPmt {
-    pmt::pmt_t vector;
-    void operator()(const void*) const {}
-};
-
 Samples unpack_samples(const pmt::pmt_t& vector)
 {
     size_t size;
     const Complex* data = pmt::c32vector_elements(vector, size);
-    return {std::shared_ptr<const void>(data, HeldByPmt{vector}), data, int(size)};
+    return {vector, data, int(size)};
 }
 
-pmt::pmt_t pack(const Samples& samples)
+pmt::pmt_t pack(const Samples& samples) { return pmt::init_c32vector(samples.size, samples.data); }
+
+struct Handle : pmt::pmt_base {
+    explicit Handle(Burst burst) : burst(std::move(burst)) {}
+    const Burst burst;
+};
+
+template <class Test>
+bool all_subscribers(basic_block& block, Test test)
 {
-    if (const auto* held = std::get_deleter<HeldByPmt>(samples.owner))
-        return held->vector;
-    return pmt::init_c32vector(samples.size, samples.data);
+    for (pmt::pmt_t rest = block.message_subscribers(key("out")); !pmt::is_null(rest); rest = pmt::cdr(rest)) {
+        const pmt::pmt_t target = pmt::car(rest);
+        if (!test(*global_block_registry.block_lookup(pmt::car(target)), pmt::cdr(target)))
+            return false;
+    }
+    return true;
 }
 
 } // namespace
 
-pmt::pmt_t to_pdu(const Burst& burst, bool keep_samples)
+pmt::pmt_t to_pdu(const Burst& burst)
 {
+    const bool has_samples = burst.samples.data;
     pmt::pmt_t meta = pmt::make_dict();
     const auto add = [&](const char* name, const auto& field) {
         if (const pmt::pmt_t value = pack(field))
             meta = pmt::acons(key(name), value, meta);
     };
-    if (keep_samples)
+    if (has_samples)
         Burst::sample_fields(burst, add);
     Burst::frame_fields(burst, add);
     if (burst.psdu.empty())
         return pmt::cons(meta, pack(burst.samples));
-    if (keep_samples)
+    if (has_samples)
         add("samples", burst.samples);
     return pmt::cons(meta, pmt::init_u8vector(burst.psdu.size(), burst.psdu));
 }
+
+const Burst* held_burst(const pmt::pmt_t& message)
+{
+    const auto* handle = dynamic_cast<const Handle*>(message.get());
+    return handle ? &handle->burst : nullptr;
+}
+
+void accept_handles(basic_block& block) { block.message_port_register_in(key("rff_handles")); }
 
 Burst from_pdu(const pmt::pmt_t& pdu)
 {
@@ -146,14 +160,13 @@ pmt::pmt_t with_counters(const pmt::pmt_t& status, const Counters& counters)
 
 bool has_room(basic_block& block)
 {
-    for (pmt::pmt_t rest = block.message_subscribers(key("out")); !pmt::is_null(rest);
-         rest = pmt::cdr(rest)) {
-        const pmt::pmt_t target = pmt::car(rest);
-        const auto subscriber = global_block_registry.block_lookup(pmt::car(target));
-        if (subscriber->nmsgs(pmt::cdr(target)) >= most_queued)
-            return false;
-    }
-    return true;
+    return all_subscribers(block, [](basic_block& reader, const pmt::pmt_t& port) { return reader.nmsgs(port) < most_queued; });
+}
+
+void publish(basic_block& block, Burst burst)
+{
+    const bool ours = all_subscribers(block, [](basic_block& reader, const pmt::pmt_t&) { return reader.has_msg_port(key("rff_handles")); });
+    publish(block, ours ? std::make_shared<Handle>(std::move(burst)) : to_pdu(burst));
 }
 
 void publish(basic_block& block, const pmt::pmt_t& pdu)

@@ -42,10 +42,7 @@ using PerBand = std::array<float, band_count>;
 RFF_HOT bool is_clipped(const Complex* samples, int count, float quantum)
 {
     const float* parts = as_floats(samples);
-    float peak = 0;
-#pragma omp simd reduction(max : peak)
-    for (int i = 0; i < 2 * count; ++i)
-        peak = parts[i] > peak ? parts[i] : peak;
+    const float peak = largest(parts, 2 * count);
     int at_peak = 0;
     for (int i = 0; i < 2 * count; ++i)
         at_peak += parts[i] == peak;
@@ -63,12 +60,12 @@ struct ActivityScanner::State {
           snapshots(
               std::lround(plan.cell_samples / plan.sample_rate_hz / snapshot_interval_s)),
           average_cells(plan.cells(average_s)), strong_lead(plan.cells(noise_lead_s) + 2),
-          weak_lead(plan.cells(weak_lead_s)), weak_tail(plan.cells(weak_tail_s)),
-          samples(std::max(256, fft.size())), taper(fft.size()), spectrum(fft.size()),
+          weak_lead(plan.cells(weak_lead_s)), weak_tail(plan.cells(weak_tail_s)), warm_up_cells(plan.cells(warm_up_s)),
+          samples(std::max(256, fft.size())), taper(2 * fft.size()), spectrum(fft.size()),
           peaks(fft.size()), ratios(average_cells)
     {
         for (int i = 0; i < fft.size(); ++i)
-            taper[i] = (1 - std::cos(2 * pi * (i + 0.5) / fft.size())) / fft.size();
+            taper[2 * i] = taper[2 * i + 1] = (1 - std::cos(2 * pi * (i + 0.5) / fft.size())) / fft.size();
         for (int to = 0; to < channel_count; ++to)
             for (int from = -1; from <= channel_count; ++from)
                 sidelobes[from + 1][to] =
@@ -90,6 +87,7 @@ struct ActivityScanner::State {
             };
             bins[band] = {bin(middle_hz - band_half_width_hz),
                           bin(middle_hz + band_half_width_hz)};
+            band_scales[band] = 1.f / std::max(bins[band].second - bins[band].first, 1);
         }
         floors = {};
         block_power = {};
@@ -111,37 +109,50 @@ struct ActivityScanner::State {
         const int size = fft.size();
         const int stride = plan.cell_samples / snapshots * bytes_per_sample(format);
         const Complex offset = dc.value();
-        std::fill(spectrum.begin(), spectrum.end(), 0.f);
+        const Float8 offsets = Float8{1, 0, 1, 0, 1, 0, 1, 0} * offset.real() +
+                               Float8{0, 1, 0, 1, 0, 1, 0, 1} * offset.imag();
+        Complex *const in = fft.in.data(), *const out = fft.out.data();
+        const float* const weights = taper.data();
+        float *const sums = spectrum.data(), *const tops = peaks.data();
+        std::fill_n(sums, size, 0.f);
         for (int snapshot = 0; snapshot < snapshots; ++snapshot) {
-            load_samples(format, input + snapshot * stride, size, samples.data());
-            for (int i = 0; i < size; ++i)
-                fft.in[i] = (samples[i] - offset) * taper[i];
+            // The next snapshot is in no cache of ours, and too far on for the hardware.
+            const char* next = input + (snapshot + 1) * stride;
+            for (int byte = 0; byte < size * bytes_per_sample(format); byte += 64)
+                __builtin_prefetch(next + byte);
+            load_samples(format, input + snapshot * stride, size, in);
+            for (int i = 0; i < size; i += 4)
+                store(in + i, (as_float8(in + i) - offsets) * as_float8(weights + 2 * i));
             fft.execute();
-            dc.add(fft.out[0] + offset);
-            for (int i = 0; i < size; ++i)
-                spectrum[i] += power(fft.out[i]);
+            dc.add(out[0] + offset);
+            for (int i = 0; i < size; i += 8)
+                store(sums + i, as_float8(sums + i) + powers(out + i));
         }
-        for (int i = 0; i < size; ++i)
-            peaks[i] = std::max(peaks[i], spectrum[i]);
-        at(cell).power = energy(samples.data(), size) / size;
+        Float8 whole{};
+        for (int i = 0; i < size; i += 8) {
+            store(tops + i, larger(as_float8(sums + i), as_float8(tops + i)));
+            whole += as_float8(sums + i);
+        }
+        constexpr float taper_gain = 1.5f;
+        at(cell).power = total(whole) / (taper_gain * snapshots) + power(offset);
 
         PerBand density;
         for (int band = 0; band < band_count; ++band) {
             const auto [begin, end] = bins[band];
             float sum = 0;
             for (int bin = begin; bin < end; ++bin)
-                sum += spectrum[bin & (size - 1)];
-            density[band] = sum / std::max(end - begin, 1);
+                sum += sums[bin & (size - 1)];
+            density[band] = sum * band_scales[band];
         }
         return density;
     }
 
     PerChannel ratio_to_background(const PerBand& density) const
     {
-        PerChannel leakage{};
+        Float8 leakage[2] = {};
         for (int from = -1; from <= channel_count; ++from)
-            for (int to = 0; to < channel_count; ++to)
-                leakage[to] += sidelobes[from + 1][to] * density[center_band(from)];
+            for (int half = 0; half < 2; ++half)
+                leakage[half] += as_float8(&sidelobes[from + 1][8 * half]) * density[center_band(from)];
 
         PerChannel ratio;
         for (int slot = 0; slot < channel_count; ++slot) {
@@ -159,7 +170,7 @@ struct ActivityScanner::State {
             const float floor =
                 std::min(floors[own].value(), 1.08f * std::max(floors[own - 1].value(),
                                                                floors[own + 1].value()));
-            ratio[slot] = density[own] / (floor + leakage[slot] + 1.6f * wideband);
+            ratio[slot] = density[own] / (floor + leakage[slot / 8][slot % 8] + 1.6f * wideband);
         }
         return ratio;
     }
@@ -179,7 +190,7 @@ struct ActivityScanner::State {
     RFF_HOT void scan(const char* input)
     {
         const PerBand density = measure(input);
-        const bool warming_up = cell - tuned_cell < plan.cells(warm_up_s);
+        const bool warming_up = cell - tuned_cell < warm_up_cells;
         PerChannel ratio = ratio_to_background(density);
         if (cell - tuned_cell < average_cells)
             ratio.fill(1);
@@ -201,13 +212,13 @@ struct ActivityScanner::State {
         strong_before = {strong, strong_before[0]};
         ratio_before = ratio;
 
-        PerChannel sum{};
+        Float8 sum[2] = {};
         for (const PerChannel& past : ratios)
-            for (int slot = 0; slot < channel_count; ++slot)
-                sum[slot] += past[slot];
+            for (int half = 0; half < 2; ++half)
+                sum[half] += as_float8(&past[8 * half]);
         uint16_t weak = 0;
         for (int slot = 0; slot < channel_count; ++slot)
-            weak |= (sum[slot] > weak_ratio * average_cells) << slot;
+            weak |= (sum[slot / 8][slot % 8] > weak_ratio * average_cells) << slot;
         open(weak & covered, cell - weak_lead, cell + weak_tail);
         if (warming_up)
             open(covered, cell, cell);
@@ -231,7 +242,7 @@ struct ActivityScanner::State {
     const SampleFormat format;
     BandPlan plan;
     Fft fft;
-    const int snapshots, average_cells, strong_lead, weak_lead, weak_tail;
+    const int snapshots, average_cells, strong_lead, weak_lead, weak_tail, warm_up_cells;
     std::vector<Complex> samples;
     std::vector<float> taper, spectrum, peaks;
     std::array<std::pair<int, int>, band_count> bins;
@@ -239,7 +250,7 @@ struct ActivityScanner::State {
     uint16_t covered = 0;
 
     std::array<NoiseFloor, band_count> floors;
-    PerBand block_power;
+    PerBand band_scales, block_power;
     DcOffset dc;
     std::vector<PerChannel> ratios;
     PerChannel ratio_before{};

@@ -1,11 +1,27 @@
 #include <gnuradio/rff/dsp/band_plan.h>
 #include <gnuradio/rff/dsp/burst.h>
 
+#include <algorithm>
 #include <cmath>
 #include <stdexcept>
 
 namespace gr::rff
 {
+
+std::pair<Samples, Complex*> Samples::allocate(int size)
+{
+    // As floats, which are not zeroed first.
+    const std::shared_ptr<float[]> held(new float[2 * size]);
+    Complex* room = reinterpret_cast<Complex*>(held.get());
+    return {{held, room, size}, room};
+}
+
+Samples Samples::copy(const Complex* values, int size)
+{
+    const auto [samples, room] = allocate(size);
+    std::copy_n(values, size, room);
+    return samples;
+}
 
 Stage::Stage(std::initializer_list<const char*> counter_names)
 {

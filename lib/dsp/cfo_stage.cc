@@ -7,7 +7,6 @@
 #include <gnuradio/rff/dsp/mixer.h>
 
 #include <algorithm>
-#include <numeric>
 
 namespace gr::rff
 {
@@ -19,13 +18,14 @@ constexpr double search_rate_hz = 3.2e6;
 constexpr int fft_size = 2048;
 constexpr int hop = fft_size / 2;
 constexpr int line_bin = 640; // 1 MHz
-constexpr int reach_bins = 330;
+constexpr int reach_bins = 332;
 constexpr int grid_size = 4 * reach_bins; // half-bin steps, both ways
-constexpr double grid_step_hz = search_rate_hz / fft_size / 4;
 
 // The product of the two lines' powers, each over its surroundings. Noise passes in about
 // one window of 300, which costs one preamble search.
 constexpr float line_threshold = 50;
+constexpr float filled_line = 0.3f * fft_size; // a clean frame throughout gives 0.35
+constexpr float filled_power = filled_line * filled_line * filled_line * filled_line;
 constexpr double same_carrier_hz = 1e3;
 constexpr int most_tones = 3;
 
@@ -35,43 +35,71 @@ struct Carrier {
     int first_window, last_window;
 };
 
-//! Squares at a steady level, so that a weak frame shows beside a strong one.
-RFF_HOT void square_levelled(const std::vector<Complex>& input,
-                             std::vector<Complex>& output)
+//! Squares in place at a steady level, so that a weak frame shows beside a strong one.
+//! Whole runs are done, so zeros must follow.
+RFF_HOT void square_levelled(Complex* samples, int count)
 {
     constexpr int run = 64;
-    const int count = input.size();
-    output.resize(count + fft_size);
     for (int begin = 0; begin < count; begin += run) {
-        const int length = std::min(run, count - begin);
-        const Complex* __restrict from = &input[begin];
-        Complex* __restrict to = &output[begin];
-        const float gain = length / (energy(from, length) + 1e-30f);
-        for (int i = 0; i < length; ++i)
-            to[i] = from[i] * from[i] * gain;
+        const float gain = std::min(run, count - begin) / (energy(samples + begin, run) + 1e-30f);
+        for (Complex* at = samples + begin; at < samples + begin + run; at += 4)
+            store(at, complex_product(as_float8(at), as_float8(at)) * gain);
     }
-    std::fill(output.begin() + count, output.end(), Complex());
 }
 
-//! Fills `grid` with the strength of the line pair at each offset; returns the greatest.
-RFF_HOT float pair_strengths(const Complex* spectrum, float* __restrict grid)
+//! The product of the two lines' powers, on the bins and then half-way between them.
+//! Returns what that is for noise.
+RFF_HOT float pair_powers(const Complex* spectrum, float* grid)
 {
     const Complex* upper = spectrum + line_bin - reach_bins;
     const Complex* lower = spectrum + fft_size - line_bin - reach_bins;
     constexpr int count = 2 * reach_bins;
-    const float scale =
-        count * count / (energy(upper, count) * energy(lower, count) + 1e-9f);
-    for (int i = 0; i < count; ++i) {
-        grid[2 * i] = power(upper[i]) * power(lower[i]) * scale;
-        // Neighbouring bins' difference is nearly the spectrum half-way between them.
-        grid[2 * i + 1] =
-            power(upper[i] - upper[i + 1]) * power(lower[i] - lower[i + 1]) * (scale / 4);
+    // Neighbouring bins' difference is nearly the spectrum half-way between them.
+    const auto between = [](const Complex* at) {
+        return powers(as_float8(at) - as_float8(at + 1), as_float8(at + 4) - as_float8(at + 5));
+    };
+    for (int i = 0; i < count; i += 8) {
+        store(grid + i, powers(upper + i) * powers(lower + i));
+        store(grid + count + i, between(upper + i) * between(lower + i) / 4);
     }
-    float top = 0;
-#pragma omp simd reduction(max : top)
-    for (int i = 0; i < grid_size; ++i)
-        top = grid[i] > top ? grid[i] : top;
-    return top;
+    return (energy(upper, count) * energy(lower, count) + 1e-9f) / (count * count);
+}
+
+//! The strongest pair's power and its bin, from 0. Clears the grid around it.
+RFF_HOT std::pair<float, double> take_strongest(float* grid)
+{
+    constexpr int count = 2 * reach_bins;
+    const float top = largest(grid, grid_size);
+    const int at = largest_at(grid, grid_size, top), bin = at % count;
+    for (float* half : {grid, grid + count})
+        std::fill(half + std::max(bin - 4, 0), half + std::min(bin + 5, count), 0.f);
+    return {top, bin - reach_bins + 0.5 * (at / count)};
+}
+
+//! The peak of the two lines' summed power near `bin`.
+RFF_HOT double refine(const Complex* spectrum, double bin)
+{
+    constexpr int span = 24;
+    const int first = std::floor(bin) - span / 2 + 1;
+    const auto line_power = [&](float from_first) {
+        // Between bins, a DFT is the sum of its bins weighted by 1 / distance.
+        Float8 upper{}, lower{};
+        for (int k = 0; k < span; k += 4) {
+            const Float8 weights = 1 / (from_first - k - Float8{0, 0, 1, 1, 2, 2, 3, 3});
+            upper += as_float8(spectrum + line_bin + first + k) * weights;
+            lower += as_float8(spectrum + fft_size - line_bin + first + k) * weights;
+        }
+        const float taper = std::sin(float(pi) * (from_first - std::round(from_first)));
+        return (power(complex_sum(upper)) + power(complex_sum(lower))) * taper * taper;
+    };
+    float at = bin - first + 1e-3f;
+    for (float reach : {0.25f, 0.1f}) {
+        const float below = line_power(at - reach), above = line_power(at + reach);
+        const float bend = 2 * line_power(at) - below - above;
+        if (bend > 0)
+            at += reach * std::clamp((above - below) / (2 * bend), -2.f, 2.f);
+    }
+    return first + double(at);
 }
 
 class CfoStage : public Stage
@@ -101,7 +129,6 @@ private:
                 break;
             count("tones_cancelled");
         }
-        square_levelled(d_filtered, d_squared);
 
         std::vector<Burst> corrected;
         for (const Carrier& carrier : find_carriers(burst.search_end_index / step)) {
@@ -122,66 +149,42 @@ private:
 
     static void remove_offset(Burst& burst, double offset_hz)
     {
-        std::vector<Complex> shifted(burst.samples.size);
-        mix(burst.samples.data, burst.samples.size, -offset_hz / burst.sample_rate_hz,
-            shifted.data());
-        burst.samples = Samples::own(std::move(shifted));
+        const auto [shifted, room] = Samples::allocate(burst.samples.size);
+        mix(burst.samples.data, shifted.size, -offset_hz / burst.sample_rate_hz, room);
+        burst.samples = shifted;
         burst.cfo_hz += offset_hz;
     }
 
     //! Strongest first.
     std::vector<Carrier> find_carriers(double search_end)
     {
+        const int count = d_filtered.size();
+        d_filtered.resize(count + fft_size);
+        square_levelled(d_filtered.data(), count);
+
         std::vector<Carrier> carriers;
-        const int last_begin = std::min<double>(
-            std::max<int>(d_filtered.size() - 3 * hop / 2, 0), search_end + hop);
+        const int last_begin = std::min<double>(std::max(count - 3 * hop / 2, 0), search_end + hop);
         for (int window = 0; window * hop <= last_begin; ++window) {
-            std::copy_n(&d_squared[window * hop], fft_size, d_fft.in.begin());
+            std::copy_n(&d_filtered[window * hop], fft_size, d_fft.in.begin());
             d_fft.execute();
-            const float top = pair_strengths(d_fft.out.data(), d_grid.data());
-            if (!(top > line_threshold))
-                continue;
+            const float noise = pair_powers(d_fft.out.data(), d_grid.data());
+            float strongest = 0;
             // A second pair can be another radio's frame, before or after the first.
-            const float least = std::max(line_threshold, top / 16);
             for (int pair = 0; pair < 2; ++pair) {
-                const int at =
-                    std::max_element(d_grid.begin(), d_grid.end()) - d_grid.begin();
-                if (!(d_grid[at] > least))
+                const auto [top, bin] = take_strongest(d_grid.data());
+                if (!(top > std::max(line_threshold * noise, strongest / 16)))
                     break;
-                merge(carriers, {refine(at), d_grid[at], window, window});
-                std::fill(d_grid.begin() + std::max(at - 8, 0),
-                          d_grid.begin() + std::min(at + 9, grid_size), 0.f);
+                strongest = std::max(strongest, top);
+                const double offset_hz = refine(d_fft.out.data(), bin) * search_rate_hz / fft_size / 2;
+                merge(carriers, {offset_hz, top, window, window});
             }
+            // No other frame can hide in a window that one fills, so it needs no overlap.
+            window += strongest > filled_power && (window + 2) * hop <= last_begin;
         }
         std::stable_sort(
             carriers.begin(), carriers.end(),
             [](const auto& a, const auto& b) { return a.weight > b.weight; });
         return carriers;
-    }
-
-    //! The peak of the two lines' summed power near grid point `at`.
-    double refine(int at) const
-    {
-        const int nearest = at / 2 - reach_bins;
-        const auto line_power = [&](double bin) {
-            // Between bins, a DFT is the sum of its bins weighted by 1 / distance.
-            double total = 0;
-            for (int line : {line_bin, fft_size - line_bin}) {
-                std::complex<double> sum;
-                for (int k = nearest - 12; k <= nearest + 13; ++k)
-                    sum += std::complex<double>(d_fft.out[line + k]) / (bin - k);
-                total += std::norm(sum);
-            }
-            return total * std::pow(std::sin(pi * bin), 2);
-        };
-        double bin = at / 2.0 - reach_bins + 1e-3;
-        for (double reach : {0.25, 0.1}) {
-            const double below = line_power(bin - reach), above = line_power(bin + reach);
-            const double bend = 2 * line_power(bin) - below - above;
-            if (bend > 0)
-                bin += reach * std::clamp((above - below) / (2 * bend), -2.0, 2.0);
-        }
-        return 2 * bin * grid_step_hz;
     }
 
     static void merge(std::vector<Carrier>& carriers, const Carrier& found)
@@ -202,7 +205,7 @@ private:
     Interpolator d_matched;
     ToneCanceller d_tones;
     Fft d_fft{fft_size, FFTW_FORWARD};
-    std::vector<Complex> d_filtered, d_squared;
+    std::vector<Complex> d_filtered;
     std::array<float, grid_size> d_grid;
 };
 

@@ -42,7 +42,8 @@ struct Mark {
 
 struct Channel {
     int center_bin = 0;
-    std::vector<float> response; // from the lowest frequency up
+    std::vector<float> response; // from the lowest frequency up; each twice, for I and Q
+    std::vector<Complex> twiddles;
     std::vector<Complex> samples;
     Burst burst; // describes `samples`
     int clipped_cells = 0;
@@ -58,9 +59,9 @@ struct Ended {
 
 struct ChannelExtractor::State {
     State(SampleFormat format, const BandPlan& plan)
-        : format(format), plan(plan), wide(plan.fft_size, FFTW_FORWARD),
+        : format(format), plan(plan), even(plan.fft_size / 2, FFTW_FORWARD), odd(even.size(), FFTW_FORWARD),
           narrow(burst_fft_size(plan), FFTW_BACKWARD),
-          decimation(double(wide.size()) / narrow.size()),
+          decimation(double(plan.fft_size) / narrow.size()),
           rate_hz(plan.sample_rate_hz / decimation),
           cell_outputs(narrow.size() / 8 * 7), current{0, 0, plan.center_hz},
           latest(current)
@@ -77,19 +78,21 @@ struct ChannelExtractor::State {
     {
         plan = BandPlan(plan.sample_rate_hz, center_hz);
         covered = plan.channel_mask();
-        const double bin_hz = plan.sample_rate_hz / wide.size();
+        const double bin_hz = plan.sample_rate_hz / plan.fft_size;
         for (int number : plan.channels()) {
             Channel& channel = channels[number - first_channel];
             channel.center_bin = std::lround(plan.offset_hz(number) / bin_hz);
-            channel.response.resize(narrow.size());
+            channel.response.resize(2 * narrow.size());
+            channel.twiddles.resize(narrow.size());
             for (int i = 0; i < narrow.size(); ++i) {
                 const int bin = channel.center_bin + i - narrow.size() / 2;
                 const double away_hz = std::abs(bin * bin_hz - plan.offset_hz(number));
+                channel.twiddles[i] = std::polar(1.0, -2 * pi * bin / plan.fft_size);
                 const double outside_hz =
                     std::abs(bin * bin_hz) - plan.sample_rate_hz / 2;
-                channel.response[i] = roll_off(away_hz, pass_hz, stop_hz) *
+                channel.response[2 * i] = channel.response[2 * i + 1] = roll_off(away_hz, pass_hz, stop_hz) *
                                       roll_off(outside_hz, -edge_hz, edge_hz) /
-                                      wide.size();
+                                      plan.fft_size;
             }
             channel.burst.channel = number;
             channel.burst.sample_rate_hz = rate_hz;
@@ -110,21 +113,29 @@ struct ChannelExtractor::State {
                           double(cell_outputs));
     }
 
-    RFF_HOT void filter(const Channel& channel)
+    void filter(const Channel& channel)
     {
         // Blocks start 7/8 of an FFT apart, so the mixer's phase is an eighth root of 1.
         const int eighths = (channel.center_bin & 7) * (cell & 7) & 7;
-        const Complex mixer = std::polar(1.f, float(pi / 4 * eighths));
+        constexpr float root = 0.70710678f;
+        constexpr float cosines[] = {1, root, 0, -root, -1, -root, 0, root};
+        const Complex mixer{cosines[eighths], cosines[(eighths + 6) & 7]};
         const int half = narrow.size() / 2;
         for (int i = 0; i < narrow.size();) {
-            const int from = (channel.center_bin + i - half) & (wide.size() - 1);
+            const int from = (channel.center_bin + i - half) & (even.size() - 1);
             const int to = i < half ? i + half : i - half;
-            const int run = std::min(wide.size() - from, narrow.size() - std::max(to, i));
-            const Complex* __restrict source = &wide.out[from];
-            const float* __restrict response = &channel.response[i];
-            Complex* __restrict target = &narrow.in[to];
-            for (int k = 0; k < run; ++k)
-                target[k] = source[k] * mixer * response[k];
+            const int run = std::min(even.size() - from, narrow.size() - std::max(to, i));
+            const Complex *evens = &even.out[from], *odds = &odd.out[from];
+            const Complex* twiddles = &channel.twiddles[i];
+            const float* response = &channel.response[2 * i];
+            Complex* target = &narrow.in[to];
+            int k = 0;
+            for (; k + 4 <= run; k += 4) {
+                const Float8 bins = as_float8(evens + k) + complex_product(as_float8(odds + k), as_float8(twiddles + k));
+                store(target + k, scaled(bins, mixer) * as_float8(response + 2 * k));
+            }
+            for (; k < run; ++k)
+                target[k] = (evens[k] + odds[k] * twiddles[k]) * mixer * response[2 * k];
             i += run;
         }
         narrow.execute();
@@ -143,7 +154,7 @@ struct ChannelExtractor::State {
         Burst& burst = ended.emplace_back(Ended{channel.burst, channel.peak_power}).burst;
         burst.search_end_index = search_end_index;
         burst.clipped = channel.clipped_cells > 1;
-        burst.samples = Samples::own(channel.samples);
+        burst.samples = Samples::copy(channel.samples.data(), channel.samples.size());
         ++counters["bursts_detected"];
     }
 
@@ -168,7 +179,7 @@ struct ChannelExtractor::State {
         channel.clipped_cells = clipped_cells / 8;
     }
 
-    void gather(const Activity& activity, int from, int to)
+    RFF_HOT void gather(const Activity& activity, int from, int to)
     {
         for (int slot = 0; slot < channel_count && from < to; ++slot) {
             Channel& channel = channels[slot];
@@ -218,9 +229,11 @@ struct ChannelExtractor::State {
     void extract(const void* block, const Activity& activity, std::vector<Burst>& done)
     {
         if (activity.open_channels) {
-            load_samples(format, block, wide.size(), wide.in.data());
-            wide.execute();
-            wide.out[0] -= activity.dc * float(wide.size());
+            load_alternately(format, block, plan.fft_size, even.in.data(), odd.in.data());
+            for (Fft* half : {&odd, &even}) {
+                half->execute();
+                half->out[0] -= activity.dc * float(half->size());
+            }
         }
         int from = output_index(0);
         while (!marks.empty() && marks.front().sample < input_sample(cell_outputs)) {
@@ -242,7 +255,8 @@ struct ChannelExtractor::State {
 
     const SampleFormat format;
     BandPlan plan;
-    Fft wide, narrow;
+    // Two half-size FFTs fit the cache, and only the wanted bins are combined.
+    Fft even, odd, narrow;
     const double decimation, rate_hz;
     const int cell_outputs;
     uint16_t covered = 0;

@@ -30,13 +30,25 @@ RFF_HOT void outer_sum(const float* left, int left_stride, const float* right,
     std::memcpy(result, sums, sizeof sums);
 }
 
-//! The sum of a conj(b) over four interleaved complex numbers.
-inline Complex row_product(const Float8& a, const Float8& b)
+//! Seven products of three chips for each row, and then the constant.
+RFF_HOT void multiply_chips(const float* chips, int row_count, float* products)
 {
-    const Float8 crossed = a * __builtin_shufflevector(b, b, 1, 0, 3, 2, 5, 4, 7, 6);
-    const Complex straight = complex_sum(a * b), cross = complex_sum(crossed);
-    return {straight.real() + straight.imag(), cross.imag() - cross.real()};
+    constexpr Float8 last{0, 0, 0, 0, 0, 0, 0, 1};
+    for (int row = 0; row < row_count; ++row, chips += 2)
+        store(products + 8 * row, as_float8(chips) * as_float8(chips + 1) * as_float8(chips + 2) * (1 - last) + last);
 }
+
+//! Sums a conj(b) over rows of four complex numbers.
+struct InnerProduct {
+    Float8 straight{}, turned{};
+
+    void add(const Float8& a, const Float8& b)
+    {
+        straight += a * b;
+        turned += a * times_j(b);
+    }
+    Complex sum() const { return {total(straight), total(turned)}; }
+};
 
 } // namespace
 
@@ -51,38 +63,41 @@ RFF_HOT void FrameFit::remove_slow_phase()
     const Float8 own{low, 0, high, 0, high, 0, low, 0};
     const Float8 before{0, high, 0, low, 0, 0, 0, 0}, after{0, 0, 0, 0, 0, low, 0, high};
     const int symbol_count = row_count / symbol_rows;
+    const float* padded = &d_padded_chips[chips_before];
+    Complex* rows = row_at(0);
     std::vector<float> phases(symbol_count);
     Complex previous = 1;
     double unwrapped = 0;
     for (int symbol = 0; symbol < symbol_count; ++symbol) {
-        Complex sum;
+        InnerProduct product;
         for (int row = symbol * symbol_rows; row < (symbol + 1) * symbol_rows; ++row) {
-            const float* chip = &d_padded_chips[chips_before + 2 * row];
-            sum += row_product(as_float8(row_at(row)),
-                               chip[-1] * before + chip[0] * own + chip[1] * after);
+            const float* chip = padded + 2 * row;
+            product.add(as_float8(rows + row * row_samples), chip[-1] * before + chip[0] * own + chip[1] * after);
         }
+        const Complex sum = product.sum();
         phases[symbol] = unwrapped += std::arg(sum * std::conj(previous));
         previous = sum;
     }
 
     slow_phase.resize(row_count);
+    float* removed = slow_phase.data();
+    std::complex<double> at_middle = std::polar(1.0, -double(phases[0]));
     for (int symbol = -1; symbol < symbol_count; ++symbol) {
         const float from = phases[std::max(symbol, 0)];
-        const float step =
-            (phases[std::min(symbol + 1, symbol_count - 1)] - from) / symbol_rows;
+        const double step = (phases[std::min(symbol + 1, symbol_count - 1)] - from) / symbol_rows;
+        // Half a step is under 0.1 rad, where these terms of exp(-j x) are exact enough.
+        const double x = step / 2, xx = x * x;
+        const std::complex<double> half_turn(1 - xx / 2 + xx * xx / 24, -x * (1 - xx / 6 + xx * xx / 120));
+        const auto turn = half_turn * half_turn;
+        auto undo = at_middle * half_turn;
         const int middle = symbol * symbol_rows + symbol_rows / 2;
-        float phase = from + step / 2;
-        Complex undo = std::polar(1.f, -phase);
-        const Complex turn = std::polar(1.f, -step);
-        for (int row = std::max(middle, 0);
-             row < std::min(middle + symbol_rows, row_count); ++row) {
-            Complex* samples = row_at(row);
-            for (int i = 0; i < row_samples; ++i)
-                samples[i] *= undo;
-            slow_phase[row] = phase;
-            phase += step;
+        for (int row = std::max(middle, 0); row < std::min(middle + symbol_rows, row_count); ++row) {
+            Complex* samples = rows + row * row_samples;
+            store(samples, scaled(as_float8(samples), Complex(undo)));
+            removed[row] = from + step * (row - middle + 0.5);
             undo *= turn;
         }
+        at_middle = undo * std::conj(half_turn);
     }
 }
 
@@ -132,34 +147,51 @@ void FrameFit::solve()
     constant_variance = inverse(constant_term, constant_term) / row_samples;
 }
 
-RFF_HOT void FrameFit::compare_rows()
+RFF_HOT FrameFit::Match FrameFit::match(int first_row, int end_row) const
 {
-    gain.resize(row_count);
-    misfit.resize(row_count);
-    double signal = 0, noise = 0;
-    for (int row = 0; row < row_count; ++row) {
+    const float *chips = d_padded_chips.data(), *products = d_products.data(), *weights = d_weights.data();
+    const Complex* rows = &d_samples[lead_rows * row_samples];
+    InnerProduct excess;
+    Float8 fitted_squares{}, error_squares{};
+    for (int row = first_row; row < end_row; ++row) {
         Float8 from_chips{}, from_products{};
         for (int i = 0; i < 8; ++i) {
-            from_chips += d_padded_chips[2 * row + i] * as_float8(&d_weights[8 * i]);
-            from_products += d_products[8 * row + i] * as_float8(&d_weights[64 + 8 * i]);
+            from_chips += chips[2 * row + i] * as_float8(weights + 8 * i);
+            from_products += products[8 * row + i] * as_float8(weights + 64 + 8 * i);
         }
         const Float8 fitted = from_chips + from_products;
-        const Float8 error = as_float8(row_at(row)) - fitted;
-        const Complex fitted_parts = complex_sum(fitted * fitted);
-        const Complex error_parts = complex_sum(error * error);
-        const float fitted_energy = fitted_parts.real() + fitted_parts.imag() + 1e-30f;
-        const float error_energy = error_parts.real() + error_parts.imag();
-        const Complex excess = row_product(error, fitted) / fitted_energy;
-        gain[row] = 1.f + excess;
-        misfit[row] = (error_energy - power(excess) * fitted_energy) / (row_samples - 1);
-        if (row >= settling_rows && row < row_count - closing_rows) {
-            signal += fitted_energy;
-            noise += error_energy;
-        }
+        const Float8 error = as_float8(rows + row * row_samples) - fitted;
+        excess.add(error, fitted);
+        fitted_squares += fitted * fitted;
+        error_squares += error * error;
     }
-    const int fitted_samples = (row_count - settling_rows - closing_rows) * row_samples;
-    signal_power = signal / fitted_samples;
-    noise_power = noise / fitted_samples;
+    const float fitted_energy = total(fitted_squares) + 1e-30f;
+    return {1.f + excess.sum() / fitted_energy, fitted_energy, total(error_squares)};
+}
+
+void FrameFit::compare()
+{
+    early_gains.resize(early_rows);
+    for (int row = 0; row < early_rows; ++row)
+        early_gains[row] = match(row, row + 1).gain;
+
+    group_gains.assign(row_count / group_rows - 1, 1.f);
+    float signal = 0, noise = 0;
+    for (size_t group = settling_rows / group_rows; group < group_gains.size(); ++group) {
+        const Match found = match(group * group_rows, (group + 1) * group_rows);
+        group_gains[group] = found.gain;
+        signal += found.fitted_energy;
+        noise += found.error_energy;
+    }
+    const int count = (group_gains.size() * group_rows - settling_rows) * row_samples;
+    signal_power = signal / count;
+    noise_power = noise / count;
+}
+
+float FrameFit::misfit(int row) const
+{
+    const Match found = match(row, row + 1);
+    return (found.error_energy - power(found.gain - 1.f) * found.fitted_energy) / (row_samples - 1);
 }
 
 void FrameFit::fit(const Burst& frame)
@@ -169,13 +201,7 @@ void FrameFit::fit(const Burst& frame)
     d_padded_chips.assign(chips_before + chips.size() + 8, 0.f);
     std::copy(chips.begin(), chips.end(), d_padded_chips.begin() + chips_before);
     d_products.resize(8 * row_count);
-    for (int row = 0; row < row_count; ++row) {
-        const float* chip = &d_padded_chips[2 * row];
-        const Float8 products =
-            as_float8(chip) * as_float8(chip + 1) * as_float8(chip + 2);
-        std::memcpy(&d_products[8 * row], &products, sizeof products);
-        d_products[8 * row + 7] = 1;
-    }
+    multiply_chips(d_padded_chips.data(), row_count, d_products.data());
 
     const double row_step = row_s * frame.sample_rate_hz / (1 + frame.clock_ppm * 1e-6);
     const double step = row_step / row_samples;
@@ -187,7 +213,7 @@ void FrameFit::fit(const Burst& frame)
 
     remove_slow_phase();
     solve();
-    compare_rows();
+    compare();
     linear.variance *= noise_power;
     cubic.variance *= noise_power;
     constant_variance *= noise_power;

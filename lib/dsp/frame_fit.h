@@ -18,6 +18,7 @@ public:
     static constexpr double row_s = 1e-6;
     static constexpr int row_samples = 4;
     static constexpr int lead_rows = 32, tail_rows = 8;
+    static constexpr int early_rows = 132, group_rows = 8;
     static constexpr int pulse_length = 12;
     using Pulse = std::array<Complex, pulse_length>;
 
@@ -32,6 +33,8 @@ public:
 
     //! Mean power of a row from -lead_rows to row_count + tail_rows; NaN if not recorded.
     float row_power(int row) const;
+    //! The power that even a gain of its own leaves unexplained in a row.
+    float misfit(int row) const;
 
     int row_count = 0;
     std::vector<float> chips;
@@ -40,15 +43,20 @@ public:
     float constant_variance = 0;
     float signal_power = 0, noise_power = 0;
 
-    // By row.
-    std::vector<float> slow_phase; // taken out before the fit
-    std::vector<Complex> gain;     // of the samples against the fitted waveform
-    std::vector<float> misfit;     // power that even `gain` leaves unexplained
+    std::vector<float> slow_phase; // by row; taken out before the fit
+    // Of the samples against the fitted waveform: by row at first, then by group of rows.
+    std::vector<Complex> early_gains, group_gains;
 
 private:
+    struct Match {
+        Complex gain;
+        float fitted_energy, error_energy;
+    };
+
+    Match match(int first_row, int end_row) const;
     void remove_slow_phase();
     void solve();
-    void compare_rows();
+    void compare();
     Complex* row_at(int row) { return &d_samples[(lead_rows + row) * row_samples]; }
 
     Interpolator d_reader;

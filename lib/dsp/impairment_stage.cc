@@ -82,23 +82,22 @@ void add_steady_terms(const FrameFit& fit, Terms& terms)
  */
 double add_modulation_index(const FrameFit& fit, Terms& terms)
 {
-    constexpr int group_rows = 8, lag_groups = 3, first_group = 8;
-    const int group_count = fit.row_count / group_rows - 1;
+    constexpr int group_rows = FrameFit::group_rows, lag_groups = 3, first_group = 8;
+    const int group_count = fit.group_gains.size();
     std::vector<std::pair<float, float>> groups; // ideal phase, and phase error
+    groups.reserve(group_count);
     float quarter_turns = 0;
     for (int group = first_group; group < group_count; ++group) {
         float ideal = 0, slow = 0;
-        Complex gain;
         for (int row = group * group_rows; row < (group + 1) * group_rows; ++row) {
             const float* chip = &fit.chips[2 * row];
             const float first_step = -chip[-1] * chip[0], second_step = chip[0] * chip[1];
             ideal += quarter_turns + 0.75f * first_step + 0.25f * second_step;
             quarter_turns += first_step + second_step;
             slow += fit.slow_phase[row];
-            gain += fit.gain[row];
         }
         groups.emplace_back(ideal * float(pi / 2) / group_rows,
-                            slow / group_rows + std::arg(gain));
+                            slow / group_rows + fit.group_gains[group].imag());
     }
     LineFit steps;
     for (size_t i = lag_groups; i < groups.size(); ++i)
@@ -115,7 +114,7 @@ float local_noise(const FrameFit& fit, int begin, int end)
     end += 4;
     float sum = 0;
     for (int row = begin; row < end; ++row)
-        sum += fit.misfit[row];
+        sum += fit.misfit(row);
     return std::max(sum / (end - begin), fit.noise_power) / fit.signal_power;
 }
 
@@ -132,7 +131,7 @@ void add_settling(const FrameFit& fit, double turn_per_row, Terms& terms)
         const int begin = settling_edges[i], end = settling_edges[i + 1];
         Complex mean;
         for (int row = begin; row < end; ++row)
-            mean += fit.gain[row] *
+            mean += fit.early_gains[row] *
                     std::polar(1.f, float(fit.slow_phase[row] - turn_per_row * row));
         mean /= end - begin;
         const float variance =
@@ -150,7 +149,7 @@ void add_ramp(const FrameFit& fit, Terms& terms)
         const int begin = ramp_edges[i], end = ramp_edges[i + 1];
         float sum = 0;
         for (int row = begin; row < end; ++row)
-            sum += std::sqrt(power(fit.gain[row]));
+            sum += std::sqrt(power(fit.early_gains[row]));
         terms.add(sum / (end - begin),
                   mean_variance(local_noise(fit, begin, end), end - begin));
     }

@@ -22,21 +22,33 @@ struct Cursor {
     }
 };
 
-inline Complex dot(const Complex* samples, const float* taps, int tap_count)
-{
-    Float8 sum = as_float8(samples) * as_float8(taps);
-    for (int i = 4; i < tap_count; i += 4)
-        sum += as_float8(samples + i) * as_float8(taps + 2 * i);
-    return complex_sum(sum);
-}
-
 RFF_HOT void read_inside(const Complex* samples, const float* taps, int tap_count,
                          Cursor cursor, int count, Complex* __restrict output)
 {
     const auto loop = [&](int length) {
-        for (int i = 0; i < count; ++i, cursor.position += cursor.step)
-            output[i] =
-                dot(samples + cursor.index(), taps + 2 * length * cursor.phase(), length);
+        const auto products = [&]() -> Float8 {
+            const Complex* from = samples + cursor.index();
+            const float* weights = taps + 2 * length * cursor.phase();
+            cursor.position += cursor.step;
+            Float8 sum = as_float8(from) * as_float8(weights);
+            for (int i = 4; i < length; i += 4)
+                sum += as_float8(from + i) * as_float8(weights + 2 * i);
+            return sum;
+        };
+        const auto fold = [](const Float8& a, const Float8& b) -> Float8 {
+            return __builtin_shufflevector(a, b, 0, 1, 8, 9, 4, 5, 12, 13) +
+                   __builtin_shufflevector(a, b, 2, 3, 10, 11, 6, 7, 14, 15);
+        };
+        // Four outputs share the work of adding across a vector.
+        int i = 0;
+        for (; i + 4 <= count; i += 4) {
+            const Float8 a = products(), b = products(), c = products(), d = products();
+            const Float8 ab = fold(a, b), cd = fold(c, d);
+            store(output + i, __builtin_shufflevector(ab, cd, 0, 1, 2, 3, 8, 9, 10, 11) +
+                                  __builtin_shufflevector(ab, cd, 4, 5, 6, 7, 12, 13, 14, 15));
+        }
+        for (; i < count; ++i)
+            output[i] = complex_sum(products());
     };
     // Constant lengths unroll.
     tap_count == 8 ? loop(8) : tap_count == 16 ? loop(16) : loop(tap_count);

@@ -21,8 +21,7 @@ RFF_HOT static void mix_runs(const Complex* input, int count, double cycles_per_
         const int length = std::min(run, count - begin);
         int i = 0;
         for (; i + 4 <= length; i += 4) {
-            const Float8 phasors = as_float8(table + i) * base.real() +
-                                   times_j(as_float8(table + i)) * base.imag();
+            const Float8 phasors = scaled(as_float8(table + i), base);
             store(output + begin + i,
                   complex_product(as_float8(input + begin + i), phasors));
         }

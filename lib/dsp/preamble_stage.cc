@@ -16,6 +16,7 @@ namespace
 constexpr int fft_size = 4096;
 // A preamble at Eb/N0 = 6 dB scores 0.4; noise stays under 0.15.
 constexpr float least_correlation = 0.2f;
+constexpr float unmistakable_score = 0.8f; // the lesser peaks stay under 0.7
 
 //! The squared correlation coefficient with the SHR at each start, computed as needed.
 class ShrScores
@@ -45,6 +46,17 @@ public:
         while (start - d_first >= int(d_scores.size()))
             extend();
         return d_scores[start - d_first];
+    }
+
+    //! The first start in [start, end) that scores over `least`, or else `end`.
+    int first_above(float least, int start, int end)
+    {
+        while (start < end && !(score(start) > least)) {
+            const float* scores = &d_scores[start - d_first];
+            const int known = std::min<int>(end, d_first + d_scores.size()) - start;
+            start += std::find_if(scores, scores + known, [=](float s) { return s > least; }) - scores;
+        }
+        return start;
     }
 
     //! Where between samples the peak at `start` lies.
@@ -78,8 +90,10 @@ private:
             running[i + 1] = running[i] + energy(block + i * run, run);
 
         d_forward.execute();
-        for (int i = 0; i < fft_size; ++i)
-            d_backward.in[i] = d_forward.out[i] * d_filter[i];
+        const Complex *spectrum = d_forward.out.data(), *filter = d_filter.data();
+        Complex* filtered = d_backward.in.data();
+        for (int i = 0; i < fft_size; i += 4)
+            store(filtered + i, complex_product(as_float8(spectrum + i), as_float8(filter + i)));
         d_backward.execute();
 
         const int length_runs = (d_length + 2 * run - 2) / run;
@@ -88,11 +102,14 @@ private:
         d_powers.resize(d_scores.size());
         // The floor keeps FFT rounding from scoring in digital silence.
         const double floor = 1e-9 * running[fft_size / run] + 1e-30;
+        const Complex* sums = d_backward.out.data();
+        float *strengths = &d_powers[done], *scores = &d_scores[done];
         for (int k = 0; k < run_count; ++k) {
-            const float scale = 1 / (running[k + length_runs] - running[k] + floor);
-            for (int i = k * run; i < (k + 1) * run; ++i) {
-                d_powers[done + i] = power(d_backward.out[i]);
-                d_scores[done + i] = d_powers[done + i] * scale;
+            const float scale = 1 / float(running[k + length_runs] - running[k] + floor);
+            for (int i = k * run; i < (k + 1) * run; i += 8) {
+                const Float8 strength = powers(sums + i);
+                store(strengths + i, strength);
+                store(scores + i, strength * scale);
             }
         }
     }
@@ -140,10 +157,9 @@ private:
 
     static Burst mirror(Burst burst)
     {
-        std::vector<Complex> conjugates(burst.samples.size);
-        volk_32fc_conjugate_32fc(conjugates.data(), burst.samples.data,
-                                 conjugates.size());
-        burst.samples = Samples::own(std::move(conjugates));
+        const auto [conjugates, room] = Samples::allocate(burst.samples.size);
+        volk_32fc_conjugate_32fc(room, burst.samples.data, conjugates.size);
+        burst.samples = conjugates;
         return burst;
     }
 
@@ -157,11 +173,7 @@ private:
         d_scores->reset(burst.samples, start - 1);
 
         std::vector<Burst> frames;
-        while (start < end) {
-            if (!(d_scores->score(start) > least_correlation * least_correlation)) {
-                ++start;
-                continue;
-            }
+        while ((start = d_scores->first_above(least_correlation * least_correlation, start, end)) < end) {
             // The preamble repeats, so lesser peaks come a whole SHR before the true one.
             const int best = climb(start, shr_s * rate_hz);
             const int half_symbol = symbol_s / 2 * rate_hz;
@@ -188,15 +200,14 @@ private:
     //! The first start from `start` on that outscores the `reach` starts after it.
     int climb(int start, int reach)
     {
-        int best = start;
-        float top = d_scores->score(start);
-        for (int i = start; i < best + reach; ++i) {
-            if (const float score = d_scores->score(i); score > top) {
-                top = score;
-                best = i;
-            }
+        for (;;) {
+            const float top = d_scores->score(start);
+            const int end = start + (top > unmistakable_score ? 4 : reach);
+            const int higher = d_scores->first_above(top, start + 1, end);
+            if (higher >= end)
+                return start;
+            start = higher;
         }
-        return best;
     }
 
     bool read_header(Burst& frame, int peak)

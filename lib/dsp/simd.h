@@ -37,6 +37,11 @@ inline Float8 times_j(const Float8& values)
            Float8{-1, 1, -1, 1, -1, 1, -1, 1};
 }
 
+inline Float8 scaled(const Float8& values, std::complex<float> factor)
+{
+    return values * factor.real() + times_j(values) * factor.imag();
+}
+
 inline Float8 complex_product(const Float8& a, const Float8& b)
 {
     return a * __builtin_shufflevector(b, b, 0, 0, 2, 2, 4, 4, 6, 6) +
@@ -58,13 +63,67 @@ inline float power(std::complex<float> value)
     return value.real() * value.real() + value.imag() * value.imag();
 }
 
+inline float total(const Float8& values)
+{
+    const std::complex<float> halves = complex_sum(values);
+    return halves.real() + halves.imag();
+}
+
+//! Adds neighbours within each half: a0+a1, a2+a3, b0+b1, b2+b3, a4+a5, ...
+inline Float8 pair_sums(const Float8& a, const Float8& b)
+{
+    return __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14) +
+           __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
+}
+
+//! The powers of eight complex numbers, four in `a` and four in `b`.
+inline Float8 powers(const Float8& a, const Float8& b)
+{
+    const Float8 sums = pair_sums(a * a, b * b);
+    return __builtin_shufflevector(sums, sums, 0, 1, 4, 5, 2, 3, 6, 7);
+}
+
+inline Float8 powers(const std::complex<float>* values)
+{
+    return powers(as_float8(values), as_float8(values + 4));
+}
+
+inline Float8 larger(const Float8& a, const Float8& b) { return a > b ? a : b; }
+
+//! `count` is a multiple of 8. NaN never wins.
+inline float largest(const float* values, int count)
+{
+    Float8 tops{};
+    for (int i = 0; i < count; i += 8)
+        tops = larger(as_float8(values + i), tops);
+    float top = 0;
+    for (int i = 0; i < 8; ++i)
+        top = tops[i] > top ? tops[i] : top;
+    return top;
+}
+
+//! Where the first of the largest values is; `count` is a multiple of 8.
+inline int largest_at(const float* values, int count, float top)
+{
+    int at = 0;
+    while (at + 64 < count && largest(values + at, 64) < top)
+        at += 64;
+    while (at + 1 < count && !(values[at] >= top))
+        ++at;
+    return at;
+}
+
 inline float energy(const std::complex<float>* values, int count)
 {
-    const float* parts = as_floats(values);
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int i = 0; i < 2 * count; ++i)
-        sum += parts[i] * parts[i];
+    Float8 first{}, second{};
+    int i = 0;
+    for (; i + 8 <= count; i += 8) {
+        first += as_float8(values + i) * as_float8(values + i);
+        second += as_float8(values + i + 4) * as_float8(values + i + 4);
+    }
+    float sum = total(first + second);
+    for (; i < count; ++i)
+        sum += power(values[i]);
     return sum;
 }
 

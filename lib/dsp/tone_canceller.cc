@@ -61,21 +61,18 @@ std::vector<Complex> steady_amplitudes(const std::vector<Complex>& means)
 
 } // namespace
 
-RFF_HOT static std::pair<float, int> strongest_line(const Complex* spectrum, int size)
+RFF_HOT static std::pair<float, int> strongest_line(const Complex* spectrum)
 {
-    float top = 0;
-#pragma omp simd reduction(max : top)
-    for (int i = 0; i < size; ++i)
-        top = power(spectrum[i]) > top ? power(spectrum[i]) : top;
-    const float total = energy(spectrum, size);
+    constexpr int size = ToneCanceller::fft_size;
+    float bins[size];
+    for (int i = 0; i < size; i += 8)
+        store(bins + i, powers(spectrum + i));
+    const float top = largest(bins, size), total = energy(spectrum, size);
     // Half-way between two bins, a line puts 40% of its power in each.
     if (!(top > 0.4f * tone_share * total))
         return {0, 0};
-    int bin = 0;
-    while (bin + 1 < size && power(spectrum[bin]) < 0.999f * top)
-        ++bin;
-    const float beside = std::max(power(spectrum[(bin + 1) % size]),
-                                  power(spectrum[(bin + size - 1) % size]));
+    const int bin = largest_at(bins, size, top);
+    const float beside = std::max(bins[(bin + 1) % size], bins[(bin + size - 1) % size]);
     return {(top + beside) / total, bin};
 }
 
@@ -88,7 +85,7 @@ std::optional<double> ToneCanceller::find(const std::vector<Complex>& samples,
     for (size_t begin = 0; begin + size <= samples.size(); begin += 2 * size) {
         std::copy_n(&samples[begin], size, d_fft.in.begin());
         d_fft.execute();
-        const auto [share, bin] = strongest_line(d_fft.out.data(), size);
+        const auto [share, bin] = strongest_line(d_fft.out.data());
         if (share > best_share) {
             best_share = share;
             tone_hz = (bin < size / 2 ? bin : bin - size) * rate_hz / size;
@@ -134,7 +131,7 @@ bool ToneCanceller::cancel(Burst& burst, double tone_hz)
     mix(tone.data(), samples.size, cycles_per_sample, cleaned.data());
     for (int i = 0; i < samples.size; ++i)
         cleaned[i] = samples.data[i] - cleaned[i];
-    burst.samples = Samples::own(std::move(cleaned));
+    burst.samples = Samples::copy(cleaned.data(), cleaned.size());
     return true;
 }
 

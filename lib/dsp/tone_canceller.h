@@ -14,13 +14,15 @@ namespace gr::rff
 class ToneCanceller
 {
 public:
+    static constexpr int fft_size = 256;
+
     //! The frequency of the most dominant tone in `samples`, if there is one.
     std::optional<double> find(const std::vector<Complex>& samples, double rate_hz);
     //! Replaces the burst's samples and adds to its tone spans. False if no tone lasts.
     static bool cancel(Burst& burst, double tone_hz);
 
 private:
-    Fft d_fft{256, FFTW_FORWARD};
+    Fft d_fft{fft_size, FFTW_FORWARD};
 };
 
 } // namespace gr::rff

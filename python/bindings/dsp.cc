@@ -6,21 +6,12 @@
 #include <gnuradio/rff/dsp/interpolator.h>
 #include <gnuradio/rff/dsp/mixer.h>
 #include <gnuradio/rff/dsp/stages.h>
-#include <gnuradio/rff/pdu.h>
 
 using namespace gr::rff;
 using namespace py::literals;
 
 namespace
 {
-
-py::list to_dicts(const std::vector<Burst>& bursts, bool keep_samples)
-{
-    py::list dicts;
-    for (const Burst& burst : bursts)
-        dicts.append(pdu_to_dict(to_pdu(burst, keep_samples)));
-    return dicts;
-}
 
 //! What the burst detector and the channelizer make of a whole recording.
 std::vector<Burst> extract_bursts(std::string_view recording, SampleFormat format,
@@ -72,7 +63,10 @@ py::list run_stages(std::vector<Burst> bursts, const std::vector<Stage*>& stages
         for (Burst& burst : bursts)
             descend(descend, burst, 0);
     }
-    return to_dicts(results, keep_samples);
+    py::list dicts;
+    for (const Burst& burst : results)
+        dicts.append(burst_to_dict(burst));
+    return dicts;
 }
 
 py::array resample(const Interpolator& filter,
@@ -97,10 +91,7 @@ void bind_dsp(py::module& module)
         .def_property_readonly("channels", &BandPlan::channels);
 
     py::class_<Stage>(module, "Stage")
-        .def_property_readonly("counters", &Stage::counters)
-        .def("process", [](Stage& stage, const py::dict& burst) {
-            return run_stages({from_pdu(dict_to_pdu(burst))}, {&stage}, true);
-        });
+        .def_property_readonly("counters", &Stage::counters);
     module.def("cfo_stage", make_cfo_stage);
     module.def("preamble_stage", make_preamble_stage, "keep_preamble"_a = true);
     module.def("decoder_stage", make_decoder_stage);

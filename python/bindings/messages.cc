@@ -7,6 +7,7 @@
 
 #include <unordered_map>
 
+using gr::rff::Burst;
 using gr::rff::Complex;
 
 namespace
@@ -153,12 +154,15 @@ pmt::pmt_t to_pmt(py::handle value)
 const pmt::pmt_t psdu_key = pmt::mp("psdu"), samples_key = pmt::mp("samples");
 
 //! `first` and what waits behind it on port "in"; None stands for a malformed PDU.
+//! NIL only wakes the block, and is left out.
 py::list take_batch(gr::basic_block& block, pmt::pmt_t first, size_t most)
 {
     static const pmt::pmt_t in = pmt::mp("in");
     py::list batch;
     for (pmt::pmt_t pdu = first; pdu;
          pdu = batch.size() < most ? block.delete_head_nowait(in) : nullptr) {
+        if (pmt::is_null(pdu))
+            continue;
         try {
             batch.append(pdu_to_dict(pdu));
         } catch (const std::logic_error&) {
@@ -168,12 +172,19 @@ py::list take_batch(gr::basic_block& block, pmt::pmt_t first, size_t most)
     return batch;
 }
 
+std::vector<std::string> subscribers(gr::basic_block& block)
+{
+    static const pmt::pmt_t out = pmt::mp("out");
+    std::vector<std::string> names;
+    for (pmt::pmt_t rest = block.message_subscribers(out); !pmt::is_null(rest); rest = pmt::cdr(rest))
+        names.push_back(pmt::symbol_to_string(pmt::caar(rest)));
+    return names;
+}
+
 //! Publishes on port "out", unless the subscribers have no room.
 bool try_publish(gr::basic_block& block, const py::list& batch)
 {
     static const pmt::pmt_t out = pmt::mp("out");
-    if (pmt::is_null(block.message_subscribers(out)))
-        return true;
     if (!gr::rff::has_room(block))
         return false;
     for (py::handle fields : batch)
@@ -183,8 +194,33 @@ bool try_publish(gr::basic_block& block, const py::list& batch)
 
 } // namespace
 
+py::dict burst_to_dict(const Burst& burst)
+{
+    static std::unordered_map<const char*, PyObject*> texts;
+    py::dict fields;
+    const auto add = [&](const char* name, const auto& field) {
+        PyObject*& key = texts[name];
+        key = key ? key : PyUnicode_InternFromString(name);
+        using Field = std::decay_t<decltype(field)>;
+        if constexpr (std::is_arithmetic_v<Field> || std::is_base_of_v<py::object, Field>)
+            fields[py::handle(key)] = field;
+        else if (!field.empty())
+            fields[py::handle(key)] = py::array_t<typename Field::value_type>(field.size(), field.data());
+    };
+    Burst::frame_fields(burst, add);
+    if (!burst.psdu.empty())
+        add("psdu", py::bytes(reinterpret_cast<const char*>(burst.psdu.data()), burst.psdu.size()));
+    if (burst.samples.data) {
+        Burst::sample_fields(burst, add);
+        add("samples", py::array_t<Complex>(burst.samples.size, burst.samples.data));
+    }
+    return fields;
+}
+
 py::dict pdu_to_dict(const pmt::pmt_t& pdu)
 {
+    if (const Burst* burst = gr::rff::held_burst(pdu))
+        return burst_to_dict(*burst);
     py::dict fields = to_dict(pmt::car(pdu));
     const pmt::pmt_t vector = pmt::cdr(pdu);
     if (pmt::length(vector) > 0)
@@ -206,6 +242,8 @@ void bind_messages(py::module& module)
     module.def("pdu_to_dict", pdu_to_dict);
     module.def("dict_to_pdu", dict_to_pdu);
     module.def("take_batch", take_batch);
+    module.def("accept_handles", gr::rff::accept_handles);
+    module.def("subscribers", subscribers);
     module.def("try_publish", try_publish);
     module.def("is_stopping", boost::this_thread::interruption_requested,
                "Whether the flowgraph has told the calling block's thread to stop.");

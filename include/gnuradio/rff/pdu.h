@@ -9,8 +9,15 @@ namespace gr::rff
 
 //! The vector is the samples until there is a PSDU. Then it is the PSDU, and the samples
 //! move to the key "samples" if they are kept.
-RFF_API pmt::pmt_t to_pdu(const Burst& burst, bool keep_samples);
+RFF_API pmt::pmt_t to_pdu(const Burst& burst);
 RFF_API Burst from_pdu(const pmt::pmt_t& pdu);
+
+/*! Making and reading a PDU costs as much as a stage does. So while every subscriber has
+ * called accept_handles(), bursts go as opaque handles; any other block gets PDUs.
+ */
+RFF_API void accept_handles(basic_block& block);
+//! Null unless `message` is a handle.
+RFF_API const Burst* held_burst(const pmt::pmt_t& message);
 
 //! Status PDUs travel in line with the bursts, and gather each block's counters.
 RFF_API bool is_status(const pmt::pmt_t& pdu);
@@ -24,5 +31,6 @@ RFF_API pmt::pmt_t with_counters(const pmt::pmt_t& status, const Counters& count
 RFF_API bool has_room(basic_block& block);
 //! Waits for room, unless the flowgraph is stopped, and publishes on port "out".
 RFF_API void publish(basic_block& block, const pmt::pmt_t& pdu);
+RFF_API void publish(basic_block& block, Burst burst);
 
 } // namespace gr::rff

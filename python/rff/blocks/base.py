@@ -2,10 +2,11 @@
 
 import sys
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakValueDictionary
 
 import pmt
 from gnuradio import gr
@@ -15,7 +16,9 @@ from ..errors import one_line
 from ..phy import Message
 
 IN, OUT = pmt.intern("in"), pmt.intern("out")
-_MOST_IN_BATCH = 64
+_MOST_IN_BATCH = 128
+_MOST_BATCHES = 4
+_BLOCKS: "WeakValueDictionary[str, MessageBlock]" = WeakValueDictionary()
 RETRY_S = 0.002
 
 
@@ -43,13 +46,17 @@ class Guarded:
 class MessageBlock(Guarded, gr.basic_block):  # type: ignore[misc]
     """Subclasses define process(), which takes and gives PDUs as dicts."""
 
-    def __init__(self, has_input: bool = True, has_output: bool = True) -> None:
+    def __init__(self, has_input: bool = True, has_output: bool = True, linger_s: float = 0) -> None:
         gr.basic_block.__init__(self, type(self).__name__, None, None)
         self.counters: Counter[str] = Counter()
         self.stopping: Callable[[], bool] = native.is_stopping
         self._native_block = self.to_basic_block()
+        self._linger_s = linger_s
+        self._inbox: deque[list[Message]] = deque()
+        _BLOCKS[self.symbol_name()] = self
         if has_input:
             self.message_port_register_in(IN)
+            native.accept_handles(self._native_block)
             self.set_msg_handler(IN, self.handle)
         if has_output:
             self.message_port_register_out(OUT)
@@ -61,9 +68,13 @@ class MessageBlock(Guarded, gr.basic_block):  # type: ignore[misc]
         """Called once the input has ended or the flowgraph has been stopped."""
 
     def handle(self, pdu: Any) -> None:
+        if self._linger_s:
+            time.sleep(self._linger_s)
         batch = native.take_batch(self._native_block, pdu, _MOST_IN_BATCH)
+        while self._inbox:
+            batch += self._inbox.popleft()
         # After a fault the input is still drained, so that the blocks before can finish.
-        if self.fault is not None:
+        if self.fault is not None or not batch:
             return
         with self.guard():
             if None in batch:
@@ -72,10 +83,21 @@ class MessageBlock(Guarded, gr.basic_block):  # type: ignore[misc]
             self.publish(self.process(batch))
 
     def publish(self, messages: list[Message]) -> None:
-        while messages and not native.try_publish(self._native_block, messages):
-            if self.stopping():
-                return
+        while messages and not self._try_publish(messages) and not self.stopping():
             time.sleep(RETRY_S)
+
+    def _try_publish(self, messages: list[Message]) -> bool:
+        """Between our own Python blocks the dicts go by hand, and the port only rings."""
+        readers = [_BLOCKS.get(name) for name in native.subscribers(self._native_block)]
+        ours = [reader for reader in readers if reader]
+        if len(ours) < len(readers):
+            return bool(native.try_publish(self._native_block, messages))
+        if any(len(reader._inbox) >= _MOST_BATCHES for reader in ours):
+            return False
+        for reader in ours:
+            reader._inbox.append(messages if len(ours) == 1 else list(map(dict, messages)))
+        self._native_block.message_port_pub(OUT, pmt.PMT_NIL)
+        return True
 
     def add_counters(self, status: Message) -> None:
         totals = status["counters"]

@@ -1,12 +1,21 @@
 """Reads the claimed identity."""
 
+from ..errors import RffError
 from ..phy import Message
 from ..protocol.claims import parse_claim
 from .base import MessageBlock
 
 
 class frame_parser(MessageBlock):
-    """Adds `protocol`, `network` and `source` to each frame."""
+    """Adds `protocol`, `network` and `source` to each frame.
+
+    Frames gather for `batch_s` first, since the Python blocks are much faster on batches.
+    """
+
+    def __init__(self, batch_s: float = 0.001) -> None:
+        if not 0 <= batch_s <= 1:
+            raise RffError(f"batch_s must be 0 to 1 second, not {batch_s}")
+        super().__init__(linger_s=batch_s)
 
     def process(self, messages: list[Message]) -> list[Message]:
         for message in messages:

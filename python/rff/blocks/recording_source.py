@@ -10,12 +10,14 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
+from .. import rff_python as native
 from ..errors import RffError
 from ..files.recording import Capture, Recording, open_recording
 from ..files.samples import COMPONENTS, SampleReader, block_format
 from .base import Guarded
 
 _PACED_STEP_S = 1e-3
+_READ_SAMPLES = 1 << 17
 _WORK_DONE = -1
 
 
@@ -38,17 +40,20 @@ class recording_source(Guarded, gr.sync_block):  # type: ignore[misc]
         if isinstance(recording, str):
             recording = _open_as(recording, sample_format, sample_rate_hz, center_hz)
         self.recording, self.sample_format = recording, block_format(recording)
-        item = f"V{2 * COMPONENTS[self.sample_format].itemsize}"
-        gr.sync_block.__init__(self, "recording_source", None, [np.dtype(item)])
+        self._item_bytes = 2 * COMPONENTS[self.sample_format].itemsize
+        gr.sync_block.__init__(self, "recording_source", None, [np.dtype(f"V{self._item_bytes}")])
+        if not paced:
+            self.set_output_multiple(_READ_SAMPLES)
         self._paced, self._repeat = paced, repeat
         self._reader = SampleReader(recording)
         self._coming = deque(recording.captures)
         self._position = self._played = 0
         self.began_s: float | None = None
 
-    def work(self, _: Any, outputs: list[np.ndarray]) -> int:
+    def handle_general_work(self, room: int, _counts: Any, _inputs: Any, outputs: list[Any]) -> int:
+        """In place of work(): GNU Radio's own wrapper makes a new class on every call."""
         with self.guard():
-            return self._play(outputs[0])
+            return self._play(native.output_buffer(outputs[0], room, self._item_bytes))
         return _WORK_DONE
 
     def _play(self, output: np.ndarray) -> int:

@@ -14,12 +14,14 @@ from ..blocks.recording_source import recording_source
 from ..files.recording import Recording
 from .radios import Stream
 
+_RECORDING_BATCH_S = 0.012
+
 
 def play(recording: Recording, paced: bool = False, repeat: bool = False) -> Stream:
     source = recording_source(recording, paced=paced, repeat=repeat)
     return Stream(
         source, source.sample_format, recording.sample_rate_hz, recording.center_hz,
-        live=False, simulated=recording.simulated,
+        live=False, paced=paced, simulated=recording.simulated,
     )  # fmt: skip
 
 
@@ -80,7 +82,8 @@ class FrontEnd(Flowgraph):
             stream.sample_format, stream.sample_rate_hz, stream.center_hz, stream.live,
             keep_preamble, keep_samples,
         )  # fmt: skip
-        super().__init__([self.receiver, frame_parser(), sink], changed)
+        parser = frame_parser() if stream.paced else frame_parser(_RECORDING_BATCH_S)
+        super().__init__([self.receiver, parser, sink], changed)
         self.top.connect(stream.block, self.receiver)
         self._watch(stream.block)
 

@@ -26,6 +26,7 @@ class Stream:
     sample_rate_hz: float
     center_hz: float
     live: bool = True
+    paced: bool = True
     simulated: bool = False
 
 

@@ -12,16 +12,14 @@ namespace gr::rff
 using Counters = std::map<std::string, uint64_t>;
 
 //! A read-only run of samples that stages share without copying.
-struct Samples {
+struct RFF_API Samples {
     std::shared_ptr<const void> owner;
     const Complex* data = nullptr;
     int size = 0;
 
-    static Samples own(std::vector<Complex> values)
-    {
-        const auto held = std::make_shared<std::vector<Complex>>(std::move(values));
-        return {held, held->data(), int(held->size())};
-    }
+    //! New samples, and where to write them.
+    static std::pair<Samples, Complex*> allocate(int size);
+    static Samples copy(const Complex* values, int size);
 };
 
 //! One channel's active stretch; each stage fills in more. docs/blocks.md has the fields.
