@@ -29,7 +29,8 @@ void burst_block::handle(const pmt::pmt_t& pdu)
             publish(*this, with_counters(pdu, counters));
             return;
         }
-        for (Burst& burst : held ? d_stage->process(*held) : d_stage->process(from_pdu(pdu))) {
+        for (Burst& burst :
+             held ? d_stage->process(*held) : d_stage->process(from_pdu(pdu))) {
             if (!d_keep_samples)
                 burst.samples = {};
             publish(*this, std::move(burst));

@@ -60,7 +60,10 @@ Samples unpack_samples(const pmt::pmt_t& vector)
     return {vector, data, int(size)};
 }
 
-pmt::pmt_t pack(const Samples& samples) { return pmt::init_c32vector(samples.size, samples.data); }
+pmt::pmt_t pack(const Samples& samples)
+{
+    return pmt::init_c32vector(samples.size, samples.data);
+}
 
 struct Handle : pmt::pmt_base {
     explicit Handle(Burst burst) : burst(std::move(burst)) {}
@@ -70,9 +73,11 @@ struct Handle : pmt::pmt_base {
 template <class Test>
 bool all_subscribers(basic_block& block, Test test)
 {
-    for (pmt::pmt_t rest = block.message_subscribers(key("out")); !pmt::is_null(rest); rest = pmt::cdr(rest)) {
+    for (pmt::pmt_t rest = block.message_subscribers(key("out")); !pmt::is_null(rest);
+         rest = pmt::cdr(rest)) {
         const pmt::pmt_t target = pmt::car(rest);
-        if (!test(*global_block_registry.block_lookup(pmt::car(target)), pmt::cdr(target)))
+        if (!test(*global_block_registry.block_lookup(pmt::car(target)),
+                  pmt::cdr(target)))
             return false;
     }
     return true;
@@ -104,7 +109,10 @@ const Burst* held_burst(const pmt::pmt_t& message)
     return handle ? &handle->burst : nullptr;
 }
 
-void accept_handles(basic_block& block) { block.message_port_register_in(key("rff_handles")); }
+void accept_handles(basic_block& block)
+{
+    block.message_port_register_in(key("rff_handles"));
+}
 
 Burst from_pdu(const pmt::pmt_t& pdu)
 {
@@ -160,12 +168,16 @@ pmt::pmt_t with_counters(const pmt::pmt_t& status, const Counters& counters)
 
 bool has_room(basic_block& block)
 {
-    return all_subscribers(block, [](basic_block& reader, const pmt::pmt_t& port) { return reader.nmsgs(port) < most_queued; });
+    return all_subscribers(block, [](basic_block& reader, const pmt::pmt_t& port) {
+        return reader.nmsgs(port) < most_queued;
+    });
 }
 
 void publish(basic_block& block, Burst burst)
 {
-    const bool ours = all_subscribers(block, [](basic_block& reader, const pmt::pmt_t&) { return reader.has_msg_port(key("rff_handles")); });
+    const bool ours = all_subscribers(block, [](basic_block& reader, const pmt::pmt_t&) {
+        return reader.has_msg_port(key("rff_handles"));
+    });
     publish(block, ours ? std::make_shared<Handle>(std::move(burst)) : to_pdu(burst));
 }
 

@@ -17,16 +17,16 @@ namespace
 // one channel below the first to one above the last.
 constexpr int band_count = 2 * (channel_count + 2) - 1;
 constexpr int center_band(int slot) { return 2 * (slot + 1); }
-constexpr double band_half_width_hz = 0.7e6;
+constexpr double band_half_width_hz = 0.65e6;
 constexpr double widest_bin_hz = 0.5e6;
 constexpr double snapshot_interval_s = 12e-6;
 
 // Power ratios against what a channel holds without a frame. A frame at Eb/N0 = 8 dB
-// doubles the power, and noise alone passes the weak test about once in ten seconds.
+// doubles the power, and noise alone passes the weak test less than once a second.
 constexpr float strong_ratio = 12;
-constexpr float weak_ratio = 1.7f;
+constexpr float weak_ratio = 1.5f;
 constexpr float most_per_weak_cell = 6;
-constexpr double average_s = 280e-6;
+constexpr double average_s = 420e-6;
 constexpr double weak_lead_s = 1.1e-3;
 constexpr double weak_tail_s = 0.7e-3;
 constexpr double warm_up_s = 6e-3;
@@ -57,15 +57,17 @@ struct ActivityScanner::State {
           fft(std::max(16, 1 << int(std::ceil(
                                std::log2(plan.sample_rate_hz / widest_bin_hz)))),
               FFTW_FORWARD),
-          snapshots(
-              std::lround(plan.cell_samples / plan.sample_rate_hz / snapshot_interval_s)),
+          snapshots(std::max(3l, std::lround(plan.cell_samples / plan.sample_rate_hz /
+                                             snapshot_interval_s))),
           average_cells(plan.cells(average_s)), strong_lead(plan.cells(noise_lead_s) + 2),
-          weak_lead(plan.cells(weak_lead_s)), weak_tail(plan.cells(weak_tail_s)), warm_up_cells(plan.cells(warm_up_s)),
-          samples(std::max(256, fft.size())), taper(2 * fft.size()), spectrum(fft.size()),
-          peaks(fft.size()), ratios(average_cells)
+          weak_lead(plan.cells(weak_lead_s)), weak_tail(plan.cells(weak_tail_s)),
+          warm_up_cells(plan.cells(warm_up_s)), samples(std::max(256, fft.size())),
+          taper(2 * fft.size()), spectrum(fft.size()), peaks(fft.size()),
+          ratios(average_cells)
     {
         for (int i = 0; i < fft.size(); ++i)
-            taper[2 * i] = taper[2 * i + 1] = (1 - std::cos(2 * pi * (i + 0.5) / fft.size())) / fft.size();
+            taper[2 * i] = taper[2 * i + 1] =
+                (1 - std::cos(2 * pi * (i + 0.5) / fft.size())) / fft.size();
         for (int to = 0; to < channel_count; ++to)
             for (int from = -1; from <= channel_count; ++from)
                 sidelobes[from + 1][to] =
@@ -152,7 +154,8 @@ struct ActivityScanner::State {
         Float8 leakage[2] = {};
         for (int from = -1; from <= channel_count; ++from)
             for (int half = 0; half < 2; ++half)
-                leakage[half] += as_float8(&sidelobes[from + 1][8 * half]) * density[center_band(from)];
+                leakage[half] += as_float8(&sidelobes[from + 1][8 * half]) *
+                                 density[center_band(from)];
 
         PerChannel ratio;
         for (int slot = 0; slot < channel_count; ++slot) {
@@ -170,7 +173,8 @@ struct ActivityScanner::State {
             const float floor =
                 std::min(floors[own].value(), 1.08f * std::max(floors[own - 1].value(),
                                                                floors[own + 1].value()));
-            ratio[slot] = density[own] / (floor + leakage[slot / 8][slot % 8] + 1.6f * wideband);
+            ratio[slot] =
+                density[own] / (floor + leakage[slot / 8][slot % 8] + 1.6f * wideband);
         }
         return ratio;
     }

@@ -41,7 +41,8 @@ RFF_HOT void square_levelled(Complex* samples, int count)
 {
     constexpr int run = 64;
     for (int begin = 0; begin < count; begin += run) {
-        const float gain = std::min(run, count - begin) / (energy(samples + begin, run) + 1e-30f);
+        const float gain =
+            std::min(run, count - begin) / (energy(samples + begin, run) + 1e-30f);
         for (Complex* at = samples + begin; at < samples + begin + run; at += 4)
             store(at, complex_product(as_float8(at), as_float8(at)) * gain);
     }
@@ -56,7 +57,8 @@ RFF_HOT float pair_powers(const Complex* spectrum, float* grid)
     constexpr int count = 2 * reach_bins;
     // Neighbouring bins' difference is nearly the spectrum half-way between them.
     const auto between = [](const Complex* at) {
-        return powers(as_float8(at) - as_float8(at + 1), as_float8(at + 4) - as_float8(at + 5));
+        return powers(as_float8(at) - as_float8(at + 1),
+                      as_float8(at + 4) - as_float8(at + 5));
     };
     for (int i = 0; i < count; i += 8) {
         store(grid + i, powers(upper + i) * powers(lower + i));
@@ -76,7 +78,7 @@ RFF_HOT std::pair<float, double> take_strongest(float* grid)
     return {top, bin - reach_bins + 0.5 * (at / count)};
 }
 
-//! The peak of the two lines' summed power near `bin`.
+//! The peak of the two lines' joint power near `bin`.
 RFF_HOT double refine(const Complex* spectrum, double bin)
 {
     constexpr int span = 24;
@@ -90,7 +92,8 @@ RFF_HOT double refine(const Complex* spectrum, double bin)
             lower += as_float8(spectrum + fft_size - line_bin + first + k) * weights;
         }
         const float taper = std::sin(float(pi) * (from_first - std::round(from_first)));
-        return (power(complex_sum(upper)) + power(complex_sum(lower))) * taper * taper;
+        return std::sqrt(power(complex_sum(upper)) * power(complex_sum(lower))) * taper *
+               taper;
     };
     float at = bin - first + 1e-3f;
     for (float reach : {0.25f, 0.1f}) {
@@ -163,7 +166,8 @@ private:
         square_levelled(d_filtered.data(), count);
 
         std::vector<Carrier> carriers;
-        const int last_begin = std::min<double>(std::max(count - 3 * hop / 2, 0), search_end + hop);
+        const int last_begin =
+            std::min<double>(std::max(count - 3 * hop / 2, 0), search_end + hop);
         for (int window = 0; window * hop <= last_begin; ++window) {
             std::copy_n(&d_filtered[window * hop], fft_size, d_fft.in.begin());
             d_fft.execute();
@@ -175,11 +179,14 @@ private:
                 if (!(top > std::max(line_threshold * noise, strongest / 16)))
                     break;
                 strongest = std::max(strongest, top);
-                const double offset_hz = refine(d_fft.out.data(), bin) * search_rate_hz / fft_size / 2;
+                const double offset_hz =
+                    refine(d_fft.out.data(), bin) * search_rate_hz / fft_size / 2;
                 merge(carriers, {offset_hz, top, window, window});
             }
             // No other frame can hide in a window that one fills, so it needs no overlap.
-            window += strongest > filled_power && (window + 2) * hop <= last_begin;
+            // A short frame keeps the overlap, for a finer estimate.
+            window += window >= 4 && strongest > filled_power &&
+                      (window + 2) * hop <= last_begin;
         }
         std::stable_sort(
             carriers.begin(), carriers.end(),

@@ -59,8 +59,8 @@ struct Ended {
 
 struct ChannelExtractor::State {
     State(SampleFormat format, const BandPlan& plan)
-        : format(format), plan(plan), even(plan.fft_size / 2, FFTW_FORWARD), odd(even.size(), FFTW_FORWARD),
-          narrow(burst_fft_size(plan), FFTW_BACKWARD),
+        : format(format), plan(plan), even(plan.fft_size / 2, FFTW_FORWARD),
+          odd(even.size(), FFTW_FORWARD), narrow(burst_fft_size(plan), FFTW_BACKWARD),
           decimation(double(plan.fft_size) / narrow.size()),
           rate_hz(plan.sample_rate_hz / decimation),
           cell_outputs(narrow.size() / 8 * 7), current{0, 0, plan.center_hz},
@@ -90,9 +90,9 @@ struct ChannelExtractor::State {
                 channel.twiddles[i] = std::polar(1.0, -2 * pi * bin / plan.fft_size);
                 const double outside_hz =
                     std::abs(bin * bin_hz) - plan.sample_rate_hz / 2;
-                channel.response[2 * i] = channel.response[2 * i + 1] = roll_off(away_hz, pass_hz, stop_hz) *
-                                      roll_off(outside_hz, -edge_hz, edge_hz) /
-                                      plan.fft_size;
+                channel.response[2 * i] = channel.response[2 * i + 1] =
+                    roll_off(away_hz, pass_hz, stop_hz) *
+                    roll_off(outside_hz, -edge_hz, edge_hz) / plan.fft_size;
             }
             channel.burst.channel = number;
             channel.burst.sample_rate_hz = rate_hz;
@@ -131,7 +131,9 @@ struct ChannelExtractor::State {
             Complex* target = &narrow.in[to];
             int k = 0;
             for (; k + 4 <= run; k += 4) {
-                const Float8 bins = as_float8(evens + k) + complex_product(as_float8(odds + k), as_float8(twiddles + k));
+                const Float8 bins =
+                    as_float8(evens + k) +
+                    complex_product(as_float8(odds + k), as_float8(twiddles + k));
                 store(target + k, scaled(bins, mixer) * as_float8(response + 2 * k));
             }
             for (; k < run; ++k)

@@ -85,7 +85,7 @@ int Despreader::next(int known)
     const int heard = best_symbol(chips + margin, expected);
     Complex around[2 * margin + 1];
     correlate_around(chips + margin, known < 0 ? heard : known, around);
-    const Complex prompt = around[margin];
+    const Complex prompt = d_prompt = around[margin];
 
     const Complex turned = prompt * std::conj(d_reference);
     const float level = std::sqrt(power(prompt));

@@ -25,6 +25,8 @@ public:
     Line timing() const;
     //! How like each symbol its chips are when read two chips off: near 0 for a frame.
     float echo() const;
+    //! The last symbol's correlation.
+    Complex prompt() const { return d_prompt; }
     float level() const { return d_level_sum / d_symbol_count; }
 
 private:
@@ -33,7 +35,7 @@ private:
     const double d_start_index, d_chip_step;
     int d_symbol_count = 0;
     double d_drift_chips = 0;
-    Complex d_reference;
+    Complex d_prompt, d_reference;
     Complex d_turn = 1; // of the phase, per symbol
     float d_level_sum = 0;
     std::array<Complex, 2> d_echo_sums{};

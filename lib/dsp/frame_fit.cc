@@ -11,7 +11,9 @@ namespace
 {
 
 constexpr int symbol_rows = chips_per_symbol / 2;
-constexpr int settling_rows = 48; // left out of the fit, as are the last few
+// The preamble stays out of the fit: a carrier that is still settling there would bias
+// short frames more than long ones.
+constexpr int settling_rows = 144;
 constexpr int closing_rows = 3;
 // Row m meets chips 2m - 4 to 2m + 3, and products centred on chips 2m - 3 to 2m + 3.
 constexpr int chips_before = 4, products_before = 3;
@@ -35,7 +37,9 @@ RFF_HOT void multiply_chips(const float* chips, int row_count, float* products)
 {
     constexpr Float8 last{0, 0, 0, 0, 0, 0, 0, 1};
     for (int row = 0; row < row_count; ++row, chips += 2)
-        store(products + 8 * row, as_float8(chips) * as_float8(chips + 1) * as_float8(chips + 2) * (1 - last) + last);
+        store(products + 8 * row, as_float8(chips) * as_float8(chips + 1) *
+                                          as_float8(chips + 2) * (1 - last) +
+                                      last);
 }
 
 //! Sums a conj(b) over rows of four complex numbers.
@@ -72,7 +76,8 @@ RFF_HOT void FrameFit::remove_slow_phase()
         InnerProduct product;
         for (int row = symbol * symbol_rows; row < (symbol + 1) * symbol_rows; ++row) {
             const float* chip = padded + 2 * row;
-            product.add(as_float8(rows + row * row_samples), chip[-1] * before + chip[0] * own + chip[1] * after);
+            product.add(as_float8(rows + row * row_samples),
+                        chip[-1] * before + chip[0] * own + chip[1] * after);
         }
         const Complex sum = product.sum();
         phases[symbol] = unwrapped += std::arg(sum * std::conj(previous));
@@ -84,14 +89,17 @@ RFF_HOT void FrameFit::remove_slow_phase()
     std::complex<double> at_middle = std::polar(1.0, -double(phases[0]));
     for (int symbol = -1; symbol < symbol_count; ++symbol) {
         const float from = phases[std::max(symbol, 0)];
-        const double step = (phases[std::min(symbol + 1, symbol_count - 1)] - from) / symbol_rows;
+        const double step =
+            (phases[std::min(symbol + 1, symbol_count - 1)] - from) / symbol_rows;
         // Half a step is under 0.1 rad, where these terms of exp(-j x) are exact enough.
         const double x = step / 2, xx = x * x;
-        const std::complex<double> half_turn(1 - xx / 2 + xx * xx / 24, -x * (1 - xx / 6 + xx * xx / 120));
+        const std::complex<double> half_turn(1 - xx / 2 + xx * xx / 24,
+                                             -x * (1 - xx / 6 + xx * xx / 120));
         const auto turn = half_turn * half_turn;
         auto undo = at_middle * half_turn;
         const int middle = symbol * symbol_rows + symbol_rows / 2;
-        for (int row = std::max(middle, 0); row < std::min(middle + symbol_rows, row_count); ++row) {
+        for (int row = std::max(middle, 0);
+             row < std::min(middle + symbol_rows, row_count); ++row) {
             Complex* samples = rows + row * row_samples;
             store(samples, scaled(as_float8(samples), Complex(undo)));
             removed[row] = from + step * (row - middle + 0.5);
@@ -149,7 +157,8 @@ void FrameFit::solve()
 
 RFF_HOT FrameFit::Match FrameFit::match(int first_row, int end_row) const
 {
-    const float *chips = d_padded_chips.data(), *products = d_products.data(), *weights = d_weights.data();
+    const float *chips = d_padded_chips.data(), *products = d_products.data(),
+                *weights = d_weights.data();
     const Complex* rows = &d_samples[lead_rows * row_samples];
     InnerProduct excess;
     Float8 fitted_squares{}, error_squares{};
@@ -191,7 +200,8 @@ void FrameFit::compare()
 float FrameFit::misfit(int row) const
 {
     const Match found = match(row, row + 1);
-    return (found.error_energy - power(found.gain - 1.f) * found.fitted_energy) / (row_samples - 1);
+    return (found.error_energy - power(found.gain - 1.f) * found.fitted_energy) /
+           (row_samples - 1);
 }
 
 void FrameFit::fit(const Burst& frame)

@@ -72,7 +72,12 @@ void add_steady_terms(const FrameFit& fit, Terms& terms)
             terms.add(mix[i], rails->variance * inverse(i, i).real());
     }
     const Complex dc_gain = wanted.sum() * float(pi / 8);
-    terms.add(fit.constant / dc_gain, fit.constant_variance / power(dc_gain));
+    const Complex leakage = fit.constant / dc_gain;
+    // In a fade, the gain at the carrier is a small difference of the pulse's large
+    // parts.
+    const float gain_variance = 4e-4f * fit.signal_power;
+    terms.add(leakage,
+              (fit.constant_variance + power(leakage) * gain_variance) / power(dc_gain));
 }
 
 /*! Regresses the phase's steps on the ideal phase's.
@@ -82,9 +87,11 @@ void add_steady_terms(const FrameFit& fit, Terms& terms)
  */
 double add_modulation_index(const FrameFit& fit, Terms& terms)
 {
-    constexpr int group_rows = FrameFit::group_rows, lag_groups = 3, first_group = 8;
+    constexpr int group_rows = FrameFit::group_rows, lag_groups = 3;
     const int group_count = fit.group_gains.size();
     std::vector<std::pair<float, float>> groups; // ideal phase, and phase error
+    // Past the settling, as far as the frame's length allows.
+    const int first_group = std::min(32, group_count / 3);
     groups.reserve(group_count);
     float quarter_turns = 0;
     for (int group = first_group; group < group_count; ++group) {

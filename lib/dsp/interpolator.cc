@@ -44,8 +44,9 @@ RFF_HOT void read_inside(const Complex* samples, const float* taps, int tap_coun
         for (; i + 4 <= count; i += 4) {
             const Float8 a = products(), b = products(), c = products(), d = products();
             const Float8 ab = fold(a, b), cd = fold(c, d);
-            store(output + i, __builtin_shufflevector(ab, cd, 0, 1, 2, 3, 8, 9, 10, 11) +
-                                  __builtin_shufflevector(ab, cd, 4, 5, 6, 7, 12, 13, 14, 15));
+            store(output + i,
+                  __builtin_shufflevector(ab, cd, 0, 1, 2, 3, 8, 9, 10, 11) +
+                      __builtin_shufflevector(ab, cd, 4, 5, 6, 7, 12, 13, 14, 15));
         }
         for (; i < count; ++i)
             output[i] = complex_sum(products());

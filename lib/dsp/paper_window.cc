@@ -1,6 +1,7 @@
 #include "paper_window.h"
 #include "simd.h"
 
+#include <gnuradio/rff/dsp/mixer.h>
 #include <volk/volk.h>
 
 #include <algorithm>
@@ -75,7 +76,7 @@ PaperWindow::PaperWindow(double sample_rate_hz)
 {
 }
 
-void PaperWindow::measure(Burst& burst, bool keep_preamble)
+void PaperWindow::measure(Burst& burst)
 {
     const double step = burst.sample_rate_hz / window_rate_hz;
     const double signal_index = burst.start_index + filter_delay_s * burst.sample_rate_hz;
@@ -88,8 +89,7 @@ void PaperWindow::measure(Burst& burst, bool keep_preamble)
     signal += settling;
     noise += settling;
 
-    const float window_power = energy(signal, window_length) / window_length;
-    float signal_and_noise = window_power;
+    float signal_and_noise = energy(signal, window_length) / window_length;
     float noise_power = energy(noise, window_length) / window_length;
     // Another transmission in the noise window says nothing about this frame's noise.
     const float noise_in_frame = noise_within(signal);
@@ -103,9 +103,13 @@ void PaperWindow::measure(Burst& burst, bool keep_preamble)
     const float ratio = (signal_and_noise - noise_power) / noise_power;
     burst.snr_db =
         10 * std::log10(noise_power > 0 ? std::clamp(ratio, 0.01f, 1e10f) : 1e10f);
+}
 
-    if (!keep_preamble)
-        return;
+std::vector<Complex> PaperWindow::preamble(double offset_hz)
+{
+    mix(d_filtered.data(), run, -offset_hz / window_rate_hz, d_filtered.data());
+    const Complex* signal = d_filtered.data() + settling;
+    const float window_power = energy(signal, window_length) / window_length;
     // What is left of the timing error is a few nanoseconds, so a first-order shift will
     // do.
     const Complex peak = inner_product(signal, d_ideal.data(), window_length);
@@ -115,10 +119,11 @@ void PaperWindow::measure(Burst& burst, bool keep_preamble)
     const float shift = (late - early) / (2 * (2 * std::abs(peak) - early - late));
     const float slope_weight = std::abs(shift) < 0.3f ? shift / 2 : 0;
     const Complex correction = std::polar(1.f, -std::arg(peak)) / std::sqrt(window_power);
-    burst.preamble.resize(window_length);
+    std::vector<Complex> window(window_length);
     for (int i = 0; i < window_length; ++i)
-        burst.preamble[i] =
+        window[i] =
             (signal[i] + slope_weight * (signal[i + 1] - signal[i - 1])) * correction;
+    return window;
 }
 
 } // namespace gr::rff

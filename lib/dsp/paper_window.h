@@ -12,9 +12,10 @@ public:
     PaperWindow() = default;
     explicit PaperWindow(double sample_rate_hz);
 
-    //! Sets the SNR of a burst whose start is known, and its `preamble` if that is
-    //! wanted.
-    void measure(Burst& burst, bool keep_preamble);
+    //! Sets the SNR of a burst whose start is known.
+    void measure(Burst& burst);
+    //! That burst's window, less a further offset, at zero phase and unit power.
+    std::vector<Complex> preamble(double offset_hz);
 
 private:
     Interpolator d_resampler;

@@ -54,7 +54,9 @@ public:
         while (start < end && !(score(start) > least)) {
             const float* scores = &d_scores[start - d_first];
             const int known = std::min<int>(end, d_first + d_scores.size()) - start;
-            start += std::find_if(scores, scores + known, [=](float s) { return s > least; }) - scores;
+            start +=
+                std::find_if(scores, scores + known, [=](float s) { return s > least; }) -
+                scores;
         }
         return start;
     }
@@ -93,7 +95,8 @@ private:
         const Complex *spectrum = d_forward.out.data(), *filter = d_filter.data();
         Complex* filtered = d_backward.in.data();
         for (int i = 0; i < fft_size; i += 4)
-            store(filtered + i, complex_product(as_float8(spectrum + i), as_float8(filter + i)));
+            store(filtered + i,
+                  complex_product(as_float8(spectrum + i), as_float8(filter + i)));
         d_backward.execute();
 
         const int length_runs = (d_length + 2 * run - 2) / run;
@@ -173,7 +176,8 @@ private:
         d_scores->reset(burst.samples, start - 1);
 
         std::vector<Burst> frames;
-        while ((start = d_scores->first_above(least_correlation * least_correlation, start, end)) < end) {
+        while ((start = d_scores->first_above(least_correlation * least_correlation,
+                                              start, end)) < end) {
             // The preamble repeats, so lesser peaks come a whole SHR before the true one.
             const int best = climb(start, shr_s * rate_hz);
             const int half_symbol = symbol_s / 2 * rate_hz;
@@ -230,7 +234,28 @@ private:
         frame.time_s = frame.first_time_s + start_s;
         frame.sample = std::llround(frame.first_sample + start_s * frame.input_rate_hz);
         frame.partial_preamble = start_s < -1 / chip_rate_hz;
-        d_window.measure(frame, d_keep_preamble);
+        d_window.measure(frame);
+        if (d_keep_preamble)
+            frame.preamble = d_window.preamble(remaining_offset_hz(frame));
+    }
+
+    //! Squaring leaves tens of hertz, which would show in the window at -40 dB. What is
+    //! left is measured after the window, so a carrier that settles within it is not
+    //! flattened.
+    double remaining_offset_hz(const Burst& frame) const
+    {
+        Despreader symbols(d_matched, frame);
+        for (int known : shr)
+            symbols.next(known);
+        LineFit phases;
+        double phase = 0;
+        for (int i = 0; i < std::min(2 + 2 * frame.psdu_bytes, 96); ++i) {
+            const Complex before = symbols.prompt();
+            symbols.next();
+            phase += std::arg(symbols.prompt() * std::conj(before));
+            phases.add(i, phase, power(symbols.prompt()));
+        }
+        return phases.line().slope / (2 * pi * symbol_s);
     }
 
     const bool d_keep_preamble;

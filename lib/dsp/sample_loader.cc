@@ -46,7 +46,8 @@ RFF_HOT static void deal(const Complex* samples, int count, Complex* even, Compl
     }
 }
 
-void load_alternately(SampleFormat format, const void* input, int count, Complex* even, Complex* odd)
+void load_alternately(SampleFormat format, const void* input, int count, Complex* even,
+                      Complex* odd)
 {
     constexpr int run = 128;
     alignas(64) float parts[2 * run];

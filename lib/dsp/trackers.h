@@ -8,7 +8,7 @@
 namespace gr::rff
 {
 
-//! The noise power of one band, from means over about 300 us.
+//! The noise power of one band, from means over about 400 us.
 class NoiseFloor
 {
 public:
@@ -19,14 +19,14 @@ public:
         mean_power = std::max(mean_power, smallest);
         if (d_quiet_count == 0 || mean_power < 0.4f * d_value) {
             restart(mean_power);
-        } else if (mean_power < 1.5f * d_value) {
+        } else if (mean_power < 1.4f * d_value) {
             d_quiet_count = std::min(d_quiet_count + 1, 48);
             d_value += (mean_power - d_value) / d_quiet_count;
             d_loud_count = 0;
         } else {
             d_quietest = d_loud_count++ ? std::min(d_quietest, mean_power) : mean_power;
             // No frame lasts 20 ms: the floor itself has risen.
-            if (d_loud_count == 64)
+            if (d_loud_count == 48)
                 restart(1.3f * d_quietest);
         }
     }

@@ -27,9 +27,11 @@ void bind_blocks(py::module& module)
     BlockClass<channelizer>(module, "channelizer")
         .def(py::init(&channelizer::make), "sample_format"_a, "sample_rate_hz"_a,
              "center_hz"_a, "live"_a = false);
-    module.def("output_buffer", [](const py::capsule& buffer, int item_count, int item_bytes) {
-        return py::array_t<uint8_t>({item_count, item_bytes}, buffer.get_pointer<uint8_t>(), buffer);
-    });
+    module.def("output_buffer",
+               [](const py::capsule& buffer, int item_count, int item_bytes) {
+                   return py::array_t<uint8_t>({item_count, item_bytes},
+                                               buffer.get_pointer<uint8_t>(), buffer);
+               });
     BlockClass<cfo_corrector>(module, "cfo_corrector").def(init<cfo_corrector>());
     BlockClass<preamble_correlator>(module, "preamble_correlator")
         .def(init<preamble_correlator, bool>(), "keep_preamble"_a = true);

@@ -176,7 +176,8 @@ std::vector<std::string> subscribers(gr::basic_block& block)
 {
     static const pmt::pmt_t out = pmt::mp("out");
     std::vector<std::string> names;
-    for (pmt::pmt_t rest = block.message_subscribers(out); !pmt::is_null(rest); rest = pmt::cdr(rest))
+    for (pmt::pmt_t rest = block.message_subscribers(out); !pmt::is_null(rest);
+         rest = pmt::cdr(rest))
         names.push_back(pmt::symbol_to_string(pmt::caar(rest)));
     return names;
 }
@@ -205,11 +206,13 @@ py::dict burst_to_dict(const Burst& burst)
         if constexpr (std::is_arithmetic_v<Field> || std::is_base_of_v<py::object, Field>)
             fields[py::handle(key)] = field;
         else if (!field.empty())
-            fields[py::handle(key)] = py::array_t<typename Field::value_type>(field.size(), field.data());
+            fields[py::handle(key)] =
+                py::array_t<typename Field::value_type>(field.size(), field.data());
     };
     Burst::frame_fields(burst, add);
     if (!burst.psdu.empty())
-        add("psdu", py::bytes(reinterpret_cast<const char*>(burst.psdu.data()), burst.psdu.size()));
+        add("psdu", py::bytes(reinterpret_cast<const char*>(burst.psdu.data()),
+                              burst.psdu.size()));
     if (burst.samples.data) {
         Burst::sample_fields(burst, add);
         add("samples", py::array_t<Complex>(burst.samples.size, burst.samples.data));
