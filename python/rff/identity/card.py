@@ -41,15 +41,19 @@ class Pooling:
     """Turns a score's margin over the threshold into evidence of an impostor, in nats."""
 
     impostor_share: float = 0.1
-    slope: float = 1.0
+    slope: float = 3.0
     most_per_burst: float = 4.5
+    slack: float = 0.5
+    """A mismatch by less than this is no evidence."""
 
     def __post_init__(self) -> None:
-        if not (0 < self.impostor_share < 1 and self.slope > 0 and self.most_per_burst > 0):
+        if not (
+            0 < self.impostor_share < 1 and self.slope > 0 and self.most_per_burst > 0 <= self.slack
+        ):
             raise RffError("its pooling constants are out of range")
 
     def evidence(self, margin: float) -> float:
-        odds = math.exp(min(-self.slope * margin, 50))
+        odds = math.exp(min(-self.slope * (margin + self.slack), 50))
         return min(math.log1p(self.impostor_share * (odds - 1)), self.most_per_burst)
 
 

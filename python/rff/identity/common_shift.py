@@ -39,7 +39,7 @@ class CommonShift:
         columns["impairments"] = columns["impairments"] - shift
         after = model.run(columns, devices)["scores"]
         # A shift need not push every device over its threshold, but must explain them all.
-        explained = (after >= thresholds) & (after > before["scores"] + 1)
+        explained = (after >= thresholds) & (after > before["scores"] + 0.5)
         if explained.mean() < _AGREEING_SHARE:
             return "no", None
         if len(recent) >= min(_FEWEST_DEVICES, len(model.index)):

@@ -28,6 +28,7 @@ MOST_DEVICES = 5000
 COLUMNS = ("impairments", "impairment_variance", "channel", "psdu_bytes", "clipped", "snr_db")
 _THRESHOLD = 0.0
 _ALIKE_SHARE = 0.1
+_WEAK_SNR_DB = 8
 _MOST_ADDRESSES = 100_000
 
 
@@ -96,7 +97,8 @@ def _review(model: Model, device: Device, columns: Columns) -> None:
         device.notes.append(f"few bursts; {ADVISED_BURSTS} are advised")
     results = model.run(_rows(columns, slice(None, None, device.bursts // 60 + 1)))
     own = model.index[device.identity]
-    if np.median(results["information"][:, own]) < 1.5 * LEAST_INFORMATION:
+    information = np.median(results["information"][:, own])
+    if information < 1.5 * LEAST_INFORMATION or np.median(columns["snr_db"]) < _WEAK_SNR_DB:
         device.notes.append("too weak")
     passes = (results["scores"] >= _THRESHOLD).mean(0)
     alike = [str(i) for i, n in model.index.items() if n != own and passes[n] > _ALIKE_SHARE]

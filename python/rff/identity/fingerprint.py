@@ -13,13 +13,12 @@ from scipy.special import softmax
 
 from ..phy import CHANNELS, band_position
 from .inputs import Columns
-from .priors import CORRELATED, PRIOR, STEADY
+from .priors import CORRELATED, LEAKAGE, LEAKAGE_DRIFT_RAD, PRIOR, STEADY
 
-DEGREES_OF_FREEDOM = 14
-"""Of the Student's t that errors follow: one wild term should not decide alone."""
 NOISE_MARGIN = 1.3
 ACK_BYTES = 19
 _FIXED_SCATTER = 0.15
+_BAND_SHARE = 0.015
 _UNKNOWN_VARIANCE = 1e5
 
 _POSITIONS = band_position(np.array(CHANNELS))
@@ -37,11 +36,13 @@ _SHAPES = np.array(
 _OCTAVES = np.arange(-4, 5)
 _KERNELS = (4.0 ** _OCTAVES[:, None, None, None] * _SHAPES).reshape(-1, *_APART.shape)
 _KERNEL_PRIOR = np.repeat(softmax(-0.5 * (_OCTAVES / 1.2) ** 2), len(_SHAPES))
-# From the site's kernel to a device's: about an octave either way, mostly the same shape.
+# From the site's kernel to a device's: about an octave either way, mostly the same shape,
+# and now and then anything.
 _TO_DEVICE = np.kron(
     softmax(-0.5 * ((_OCTAVES[:, None] - _OCTAVES) / 0.7) ** 2, axis=1),
     0.85 * np.eye(len(_SHAPES)) + 0.05,
 )
+_TO_DEVICE = 0.98 * _TO_DEVICE + 0.02 * _KERNEL_PRIOR**0.5 / np.sum(_KERNEL_PRIOR**0.5)
 
 
 def length_factor(psdu_bytes: np.ndarray) -> np.ndarray:
@@ -60,6 +61,7 @@ class Axes:
     rotation: np.ndarray
     scatter: np.ndarray
     between_units: np.ndarray
+    across_band: np.ndarray
     kernel_weights: np.ndarray
 
     def project(self, deviation: np.ndarray) -> np.ndarray:
@@ -86,7 +88,7 @@ class _Bursts:
         self.lengths = length_factor(columns["psdu_bytes"])
         self.slots, self.slot_of = np.unique(columns["channel"] - CHANNELS[0], return_inverse=True)
         self.members = np.equal.outer(np.arange(len(self.slots)), self.slot_of).astype(float)
-        self.band_variance = axes.project(PRIOR.across_band)
+        self.band_variance = axes.across_band
         self.reweigh(axes.scatter, self.values)
 
     def reweigh(self, scatter: np.ndarray, expected: np.ndarray) -> None:
@@ -157,14 +159,24 @@ def _rotation(devices: Sequence[Columns]) -> np.ndarray:
     return np.asarray(scale[:, None] * rotation)
 
 
+def _between_units(levels: np.ndarray, axes: Axes) -> np.ndarray:
+    """How far a stranger of the same make lies, going by each device's nearer neighbours."""
+    squares = (levels[:, None] - levels) ** 2
+    distances = (squares / (1 + axes.scatter)).sum(-1)
+    neighbours = np.argsort(distances, axis=1)[:, 1 : 1 + max((len(levels) - 1) // 2, 1)]
+    near = np.take_along_axis(squares, neighbours[..., None], axis=1).reshape(-1, levels.shape[1])
+    return _shrink(near.sum(0), np.array(len(near)), 2 * axes.project(PRIOR.between_units), 0.3)
+
+
 def fit_axes(devices: Sequence[Columns]) -> Axes:
-    size = len(PRIOR.label)
-    axes = Axes(
-        _rotation(devices), np.zeros(size), np.zeros(size), np.tile(_KERNEL_PRIOR, (size, 1))
-    )
+    size, stride = len(PRIOR.label), len(devices) // 48 + 1
+    axes = Axes(_rotation(devices), *np.zeros((3, size)), np.tile(_KERNEL_PRIOR, (size, 1)))
     axes.scatter = prior_scatter = axes.project(PRIOR.scatter)
+    # What varies much from unit to unit is likely to vary across the band too.
+    medians = np.array([np.median(d["impairments"], 0) for d in devices[::stride]]) @ axes.rotation
+    axes.across_band = axes.project(PRIOR.across_band) + _BAND_SHARE * _between_units(medians, axes)
     # The site's habits show in a sample of its devices.
-    sample = [_Bursts(columns, axes) for columns in devices[:: len(devices) // 48 + 1]]
+    sample = [_Bursts(columns, axes) for columns in devices[::stride]]
     for _ in range(4):
         site_evidence = np.log(_KERNEL_PRIOR)
         for bursts in sample:
@@ -179,11 +191,7 @@ def fit_axes(devices: Sequence[Columns]) -> Axes:
         for bursts, (mean, _) in zip(sample, curves, strict=True):
             bursts.reweigh(axes.scatter, mean[bursts.slots[bursts.slot_of]])
 
-    levels = np.array([mean.mean(0) for mean, _ in curves])
-    spread = ((levels - levels.mean(0)) ** 2).sum(0)
-    axes.between_units = 2 * _shrink(
-        spread, np.array(len(levels) - 1), axes.project(PRIOR.between_units), 1
-    )
+    axes.between_units = _between_units(np.array([mean.mean(0) for mean, _ in curves]), axes)
     return axes
 
 
@@ -202,7 +210,9 @@ def fit_fingerprint(columns: Columns, axes: Axes) -> Fingerprint:
     def allowance(absolute: np.ndarray, share: np.ndarray) -> np.ndarray:
         return np.asarray(axes.project(absolute) + axes.project(share) / shares * size**2)
 
-    settled = doubt + allowance(PRIOR.drift, PRIOR.drift_share)
+    leakage = np.linalg.norm((mean @ np.linalg.inv(axes.rotation))[:, LEAKAGE], axis=1).mean()
+    turning = axes.project(LEAKAGE * leakage * LEAKAGE_DRIFT_RAD)
+    settled = doubt + allowance(PRIOR.drift, PRIOR.drift_share) + turning
     clipping = allowance(PRIOR.clipping, PRIOR.clipping_share)
     clipped = float(np.mean(columns["clipped"]))
     # Clipped bursts differ among themselves too, with the depth of the clipping.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..phy import Message
 
 ALERT_EVIDENCE = 16.0
-"""In nats: were the model exact, one false alert in nine million bursts."""
+"""In nats. It takes at least four bursts."""
 QUIET_S = 600.0
 _KEPT_BURSTS = 32
 
@@ -33,8 +33,7 @@ class Suspicion:
             self.latest_s = frame["time"]
             self.mismatches += 1
             self.bursts.append(frame)
-        else:
-            self.matches += 1
+        self.matches += frame["verdict"] == "match"
         # Room above the threshold keeps an incident from closing between two forgeries.
         self.evidence = min(max(self.evidence + evidence, 0.0), 2 * ALERT_EVIDENCE)
 

@@ -8,7 +8,6 @@ from onnx import numpy_helper
 
 from ..phy import CHANNELS
 from .fingerprint import (
-    DEGREES_OF_FREEDOM,
     NOISE_MARGIN,
     SCATTER_BY_LENGTH,
     SCATTER_FIXED,
@@ -17,10 +16,13 @@ from .fingerprint import (
 )
 from .graphs import Graph
 from .model import CANDIDATES
+from .priors import PRIOR
+
+TOLERATED_SIGMA = 2.0
 
 
 def build_graph(axes: Axes, fingerprints: Sequence[Fingerprint]) -> onnx.ModelProto:
-    """Scores are log-likelihood ratios: the enrolled radio against a stranger near it."""
+    """A score says by how many sigma a burst is inside what the enrolled radio would send."""
     g = Graph()
     channel_count, axis_count = fingerprints[0].mean.shape
     candidates = g.input(CANDIDATES)
@@ -49,18 +51,26 @@ def build_graph(axes: Axes, fingerprints: Sequence[Fingerprint]) -> onnx.ModelPr
         look_up("variances", variance_rows, [f.variance for f in fingerprints]),
     )
     stranger = g("Add", own, axes.between_units)
-    squared = g("Div", g("Mul", error, error), float(DEGREES_OF_FREEDOM))
-
-    def log_sum(terms: str, weight: float) -> str:
-        return g("MatMul", g("Log", terms), np.full(axis_count, weight))
+    squared = g("Div", g("Mul", error, error), PRIOR.freedom.astype(float))
+    ones = np.ones(axis_count)
 
     def penalty(variance: str) -> str:
-        return log_sum(g("Add", g("Div", squared, variance), 1.0), (DEGREES_OF_FREEDOM + 1) / 2)
+        return g(
+            "MatMul", g("Log", g("Add", g("Div", squared, variance), 1.0)), PRIOR.freedom + 1.0
+        )
 
     own_penalty = penalty(own)
-    information = g("Identity", log_sum(g("Div", stranger, own), 0.5), name="information")
-    g("Sub", g("Add", information, penalty(stranger)), own_penalty, name="scores")
-    g("Sub", log_sum(own, -0.5), own_penalty, name="fit")
+    g("Sub", g("MatMul", g("Log", own), -ones), own_penalty, name="fit")
+    g("MatMul", g("Log", g("Div", stranger, own)), ones / 2, name="information")
+
+    # Twice the log-likelihood ratio is nearly a weighted chi-square for the enrolled radio.
+    # Wilson and Hilferty's cube root makes that a normal deviate, whatever the SNR.
+    weights = g("Div", axes.between_units, stranger)
+    total = g("MatMul", weights, ones)
+    spread = g("Div", g("MatMul", g("Mul", weights, weights), ones * 2 / 9), g("Mul", total, total))
+    root = g("Pow", g("Div", g("Relu", g("Sub", own_penalty, penalty(stranger))), total), 1 / 3)
+    deviate = g("Div", g("Sub", g("Add", root, spread), 1.0), g("Sqrt", spread))
+    g("Sub", TOLERATED_SIGMA, deviate, name="scores")
     back = np.linalg.inv(axes.rotation)
     g("MatMul", error, back, name="residuals")
     g("MatMul", own, back**2, name="tolerances")

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..phy import band_position
 from .inputs import Columns
-from .priors import CORRELATED, PRIOR
+from .priors import CORRELATED, PRIOR, STEADY
 
 _TERMS = np.concatenate(CORRELATED)
 _FEWEST = 5
@@ -42,4 +42,6 @@ def second_radio(columns: Columns) -> np.ndarray:
     shared_channels = np.isin(columns["channel"][other], columns["channel"][~other])
     if other.sum() < max(_FEWEST, 0.03 * count) or shared_channels.mean() < 0.5:
         return nobody
-    return other if (step**2 / variance).sum() > _APART else nobody
+    # The settling terms scatter together, so only the clearest of them counts.
+    squares, steady = step**2 / variance, STEADY[_TERMS]
+    return other if squares[steady].sum() + squares[~steady].max() > _APART else nobody

@@ -7,7 +7,7 @@ from .card import Card
 
 LEAST_INFORMATION = 4.0
 """In nats. With less, a burst could not have told a stranger from the enrolled radio."""
-_PLAIN_MARGIN = -6.0
+_PLAIN_MARGIN = -2.5
 
 
 def flaw(frame: Message) -> str | None:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 VERDICTS = ("match", "mismatch", "undecided", "unenrolled", "anonymous")
 _MOST_HELD_BURSTS = 12
 _NOTABLE_SIGMA = 3.0
+_CLEAR_MARGIN = 1.0
 
 
 class Verifier:
@@ -182,6 +183,8 @@ class Verifier:
         results = self._model.run(to_columns(frames, self._model.columns))
         best = int(np.argmax(np.median(results.get("fit", results["scores"]), axis=0)))
         margin = np.median(results["scores"][:, best]) - self._model.card.devices[best].threshold
+        # Among many devices, one is bound to pass narrowly.
+        margin -= _CLEAR_MARGIN if "information" in results else 0
         information = (
             np.median(results["information"][:, best]) if "information" in results else math.inf
         )

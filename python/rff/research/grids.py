@@ -58,6 +58,9 @@ SIZES = {
             "hccnn": Budget(120, 15, 15, Recipe(batch_size=16, most_epochs=12), 1, 5),
         },
     ),
+    "small": Size(
+        195, Budget(150, 15, 30, Recipe(batch_size=32, most_epochs=60), 1, 5), realisations=10
+    ),
     "tiny": Size(
         26, Budget(15, 2, 2, Recipe(batch_size=32, most_epochs=2), 1, 2), {}, (10, None), 2
     ),

@@ -61,7 +61,7 @@ def calibrate(
             worst_rejection, ((own[mine] < device.threshold).sum() + 1) / (mine.sum() + 2)
         )
     # A classifier's confidence means little, so every mismatch weighs the same.
-    card.pooling = Pooling(0.5, 100.0, math.log(0.5 / min(worst_rejection, 0.1)))
+    card.pooling = Pooling(0.5, 100.0, math.log(0.5 / min(worst_rejection, 0.1)), 0.0)
     return model
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..files.dataset import DatasetWriter
-from ..progress import progress
 from ..phy import HART_CHANNELS, Demodulator, Message, channel_center_hz
+from ..progress import progress
 from ..protocol.claims import parse_claim
 from .air import Transmission, Tuning, WifiBurst
 from .plant import SLOT_S, Site

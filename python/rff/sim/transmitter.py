@@ -1,6 +1,7 @@
 """Transmitters: O-QPSK with the faults of one unit, which vary with the carrier."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -158,24 +159,32 @@ _PULSE_SAMPLES = _PULSE_CHIPS * SAMPLES_PER_CHIP
 _PULSE_TIME_CHIPS = np.arange(_PULSE_SAMPLES) / SAMPLES_PER_CHIP - 1
 _PULSE_HZ = np.fft.rfftfreq(_PULSE_SAMPLES, 1 / RATE_HZ)
 _RUN_DIGITS = 3 ** np.arange(_PULSE_CHIPS, dtype=np.float32)
+_CODES = np.arange(2 * 3**_PULSE_CHIPS)[:, None]
+_RUNS = (_CODES // 2 // _RUN_DIGITS % 3 - 1).astype(np.float32)
+_ON_Q = (_CODES + np.arange(1, _PULSE_CHIPS + 1)) % 2 == 1
+_RAIL_TRAITS = (*(name for name in _IQ if name not in _COMMON), "am_pm_deg_per_db")
 _EARLY_US = np.arange(0, 120, 1e6 / RATE_HZ, dtype=np.float32)
 _BLEND = np.linspace([1, 0], [0, 1], SAMPLES_PER_CHIP, endpoint=False, dtype=np.complex64).T.copy()
 _HALF_SINE = np.fft.rfft(np.sin(np.pi / 2 * np.clip(_PULSE_TIME_CHIPS, 0, 2)))
 
 
 def _mix_rails(chips: np.ndarray, traits: dict[str, float]) -> np.ndarray:
+    codes = np.correlate(_spread_out(chips) + 1, 2 * _RUN_DIGITS).astype(np.intp)
+    codes[1::2] += 1
+    table = _rail_table(tuple(traits[name] for name in _RAIL_TRAITS))
+    return table.take(codes, axis=0).ravel()
+
+
+@lru_cache(maxsize=512)
+def _rail_table(values: tuple[float, ...]) -> np.ndarray:
+    """A chip period's samples, for every run of five chips (+1, -1 or none) on either rail."""
+    traits = dict(zip(_RAIL_TRAITS, values, strict=True))
     s = 1j * _PULSE_HZ / (traits["corner_mhz"] * 1e6)
     # The filter's own delay is taken out, so that the first chip is where the truth says.
     spectrum = _HALF_SINE / (s**2 + np.sqrt(2) * s + 1) * np.exp(np.sqrt(2) * s)
     skew = np.exp(-2j * np.pi * _PULSE_HZ * traits["skew_ns"] * 1e-9)
-    # A chip period's samples depend on five chips, so each such run is worked out once.
-    codes = np.correlate(_spread_out(chips) + 1, 2 * _RUN_DIGITS).astype(np.intp)
-    codes[1::2] += 1
-    used = np.flatnonzero(np.bincount(codes))
-    runs = (used[:, None] // 2 // _RUN_DIGITS % 3 - 1).astype(np.float32)
-    on_q = (used[:, None] + np.arange(1, _PULSE_CHIPS + 1)) % 2 == 1
-    in_phase = _shape(runs * ~on_q, spectrum)
-    quadrature = _shape(runs * on_q, spectrum * skew * 10 ** (traits["gain_db"] / 20))
+    in_phase = _shape(_RUNS * ~_ON_Q, spectrum)
+    quadrature = _shape(_RUNS * _ON_Q, spectrum * skew * 10 ** (traits["gain_db"] / 20))
     angle = np.radians(traits["quadrature_deg"])
     leakage = 10 ** (traits["leakage_dbc"] / 20) * np.exp(1j * traits["leakage_rad"])
     samples = np.empty(len(in_phase), np.complex64)
@@ -188,9 +197,7 @@ def _mix_rails(chips: np.ndarray, traits: dict[str, float]) -> np.ndarray:
     gain = np.exp(np.log(0.5 + 0.5 * np.exp(smoothness * level)) * (-0.5 / smoothness))
     turn = float(np.radians(traits["am_pm_deg_per_db"]) * 10 / np.log(10))
     samples *= _phasors(turn * np.maximum(level, -1)) * gain
-    table = np.empty((used[-1] + 1, SAMPLES_PER_CHIP), np.complex64)
-    table[used] = samples.reshape(-1, SAMPLES_PER_CHIP)
-    return table.take(codes, axis=0).ravel()
+    return samples.reshape(-1, SAMPLES_PER_CHIP)
 
 
 def _swing_frequency(chips: np.ndarray, index_error: float, smoothing_ns: float) -> np.ndarray:
