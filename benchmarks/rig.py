@@ -67,7 +67,18 @@ def site_model(radios: int = 8) -> Path:
     path = FOLDER / f"site-{radios}.onnx"
     if not path.exists():
         bursts = FOLDER / f"bursts-{radios}"
-        rff("simulate", "-o", bursts, "--radios", radios, "--dataset", 6 if radios < 100 else 2, "--snr", 17, 37)
+        rff(
+            "simulate",
+            "-o",
+            bursts,
+            "--radios",
+            radios,
+            "--dataset",
+            6 if radios < 100 else 2,
+            "--snr",
+            17,
+            37,
+        )
         rff("enroll", bursts, "-o", path)
         shutil.rmtree(bursts)
     return path
@@ -87,7 +98,9 @@ def run_monitor(*arguments: object, also: Sequence[Any] = ()) -> dict[str, Any]:
     log = FOLDER / "events.jsonl"
     log.unlink(missing_ok=True)
     with contextlib.redirect_stderr(io.StringIO()), contextlib.redirect_stdout(io.StringIO()):
-        return monitor.monitor(monitor.parse_options([*map(str, arguments), f"--jsonl={log}"]), also)
+        return monitor.monitor(
+            monitor.parse_options([*map(str, arguments), f"--jsonl={log}"]), also
+        )
 
 
 def time_monitor(recording: Path, model: Path) -> tuple[Timing, int]:
@@ -97,7 +110,9 @@ def time_monitor(recording: Path, model: Path) -> tuple[Timing, int]:
     empty_data.touch()
     summary = run_monitor(recording, "--model", model)
     if summary["frames"] != header(recording)["rff:frames"]:
-        raise SystemExit(f"{recording.name}: {summary['frames']} of {header(recording)['rff:frames']} frames")
+        raise SystemExit(
+            f"{recording.name}: {summary['frames']} of {header(recording)['rff:frames']} frames"
+        )
     idle = timed(lambda: run_monitor(empty_meta, "--model", model))
     busy = timed(lambda: run_monitor(recording, "--model", model), 5)
     return Timing(busy.cpu_s - idle.cpu_s, busy.wall_s - idle.wall_s), summary["samples"]

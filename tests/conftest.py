@@ -6,7 +6,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import pytest
 from hypothesis import settings
 
-from helpers import rff
+from helpers import enrolled, rff, simulated
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=50_000)
@@ -34,3 +34,25 @@ def plant(tmp_path_factory):
     )
     rff("enroll", folder / "clean", "-o", folder / "site.onnx")
     return folder
+
+
+@pytest.fixture(scope="session")
+def genuine():
+    """A burst from each easy radio on each channel, twice over. Copy before changing."""
+    return simulated(2, seed=2)
+
+
+@pytest.fixture(scope="session")
+def forged():
+    return simulated(1, seed=3, stranger=1)
+
+
+@pytest.fixture(scope="session")
+def model():
+    return enrolled(simulated(3, seed=1, keep_preamble=False))
+
+
+@pytest.fixture
+def model_path(model, tmp_path):
+    model.save(tmp_path / "site.onnx")
+    return tmp_path / "site.onnx"

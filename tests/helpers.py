@@ -19,10 +19,15 @@ from gnuradio.rff import rff_python as native
 from gnuradio.rff.blocks.base import MessageBlock
 from gnuradio.rff.blocks.receiver import receiver
 from gnuradio.rff.cli import main
+from gnuradio.rff.files.dataset import DatasetWriter
+from gnuradio.rff.identity import enrolment
+from gnuradio.rff.sim.bursts import Conditions, simulate_bursts
+from gnuradio.rff.sim.plant import Site
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 RECORDINGS = SHARED / "recordings" / "zigbee-pluto"
+EASY_SITE = Site(seed=7, family="iq-uncalibrated")
 MONITOR = [sys.executable, str(ROOT / "gr-rff" / "rff_monitor.py")]
 RFF = [sys.executable, str(ROOT / "gr-rff" / "rff")]
 
@@ -205,3 +210,27 @@ def stop(process, number=15):
     errors = process.communicate(timeout=60)[1]
     assert process.returncode == 0, errors
     return errors
+
+
+def simulated(count, channels=range(11, 26), site=None, **conditions):
+    """`count` frames from each radio on each channel, from radios that are easy to tell apart."""
+    batches = simulate_bursts(
+        site or EASY_SITE, Conditions(**{"snr_db": (30, 30)} | conditions), count, channels
+    )
+    return [frame for batch in batches for frame in batch]
+
+
+def enrolled(frames):
+    candidates = enrolment.Candidates()
+    candidates.add(frames)
+    return enrolment.enrol(candidates.columns(), simulated=True)
+
+
+def save_dataset(folder, frames):
+    with DatasetWriter(folder) as writer:
+        writer.append(frames)
+    return folder
+
+
+def sent_by(frames, source):
+    return [dict(frame) for frame in frames if frame["source"] == source]

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from gnuradio import blocks, gr
+from gnuradio import blocks, gr, rff
 
 from air import Air
-from gnuradio import rff
 from gnuradio.rff import rff_python as native
 from helpers import source
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pmt
 import pytest
+from gnuradio import rff
 
 from air import Air
-from gnuradio import rff
 from helpers import STATUS, bursts_after, through
 
 

@@ -1,10 +1,9 @@
 import numpy as np
 import pmt
 import pytest
-from gnuradio import blocks, gr
+from gnuradio import blocks, gr, rff
 
 from air import Air, center_hz
-from gnuradio import rff
 from gnuradio.rff import rff_python as native
 from helpers import Collector, heard, receive, source
 

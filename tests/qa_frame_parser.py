@@ -3,11 +3,11 @@ import json
 import struct
 
 import pytest
+from gnuradio import rff
 from hypothesis import given
 from hypothesis import strategies as st
 
 from air import Air, add_fcs
-from gnuradio import rff
 from gnuradio.rff.protocol.claims import PROTOCOLS, parse_claim
 from gnuradio.rff.protocol.mac import parse_header
 from helpers import SHARED, needs, needs_shared, receive, run, through

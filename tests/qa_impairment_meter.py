@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from gnuradio import rff
 
 from air import Air, center_hz, waveform
-from gnuradio import rff
 from gnuradio.rff import rff_python as native
 from gnuradio.rff.phy import IMPAIRMENT_NAMES
 from helpers import bursts_after, through

@@ -1,7 +1,7 @@
 import pytest
+from gnuradio import rff
 
 from air import Air, random_psdu
-from gnuradio import rff
 from gnuradio.rff import rff_python as native
 from helpers import STATUS, bursts_after, through
 

@@ -2,10 +2,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from gnuradio import rff
 from scipy import optimize, signal
 
 from air import Air, center_hz, waveform
-from gnuradio import rff
 from gnuradio.rff import rff_python as native
 from helpers import bursts_after, receive, through
 

@@ -46,7 +46,9 @@ class Guarded:
 class MessageBlock(Guarded, gr.basic_block):  # type: ignore[misc]
     """Subclasses define process(), which takes and gives PDUs as dicts."""
 
-    def __init__(self, has_input: bool = True, has_output: bool = True, linger_s: float = 0) -> None:
+    def __init__(
+        self, has_input: bool = True, has_output: bool = True, linger_s: float = 0
+    ) -> None:
         gr.basic_block.__init__(self, type(self).__name__, None, None)
         self.counters: Counter[str] = Counter()
         self.stopping: Callable[[], bool] = native.is_stopping

@@ -124,8 +124,8 @@ def _socket_buffer() -> Finding:
 
 def _speed(rate_hz: float) -> Finding:
     from ..blocks.receiver import covered_channels
-    from ..service.tuning import best_center_hz
     from ..phy import HART_CHANNELS
+    from ..service.tuning import best_center_hz
     from ..sim.air import Tuning
     from ..sim.plant import Site, Traffic
     from ..sim.receiver import Receiver

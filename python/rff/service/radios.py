@@ -13,8 +13,8 @@ from ..phy import CHANNELS
 from .tuning import best_center_hz
 
 WHOLE_BAND_HZ = 100e6
-# What these radios deliver without gaps, where that is less than they offer.
-_SUSTAINED_HZ = {"b2": 56e6, "pluto": 4e6}
+_B200_HZ = 56e6
+_PLUTO_HZ = 4e6  # it offers far more than its USB link carries
 
 
 @dataclass(frozen=True)
@@ -52,20 +52,17 @@ class Radio:
                 f"cannot open the radio {self.arguments!r}: {one_line(error)}"
             ) from error
 
-    def _rate_hz(self, name: str, offered_hz: list[float]) -> float:
-        known = (hz for key, hz in _SUSTAINED_HZ.items() if key in name.lower())
-        return self.sample_rate_hz or min(
-            max(offered_hz, default=WHOLE_BAND_HZ), next(known, WHOLE_BAND_HZ)
-        )
-
     def _open_uhd(self) -> Stream:
         from gnuradio import uhd
 
         source = uhd.usrp_source(self.arguments, uhd.stream_args("sc16", "sc16", channels=[0]))
-        board = source.get_usrp_info(0).get("mboard_id", "")
-        # A B200 offers only the divisions of its present clock, and changes that on demand.
-        offered_hz = [] if board.lower().startswith("b2") else [source.get_samp_rates().stop()]
-        source.set_samp_rate(self._rate_hz(board, offered_hz))
+        try:
+            source.set_samp_rate(self.sample_rate_hz or WHOLE_BAND_HZ)
+        except (RuntimeError, ValueError):
+            if self.sample_rate_hz:
+                raise
+            # Most USRPs take the nearest rate that they have. A B200 refuses.
+            source.set_samp_rate(_B200_HZ)
         rate_hz = source.get_samp_rate()
         source.set_center_freq(self.center_hz or best_center_hz(rate_hz, self.channels), 0)
         if self.gain_db is None:
@@ -93,7 +90,10 @@ class Radio:
             f"driver={pairs['driver']}", "fc32", 1, self.arguments, "", [""], [""]
         )
         offered_hz = [offer.maximum() for offer in source.get_sample_rate_range(0)]
-        source.set_sample_rate(0, self._rate_hz(pairs["driver"], offered_hz))
+        limit_hz = _PLUTO_HZ if "pluto" in pairs["driver"] else WHOLE_BAND_HZ
+        source.set_sample_rate(
+            0, self.sample_rate_hz or min(max(offered_hz, default=limit_hz), limit_hz)
+        )
         rate_hz = source.get_sample_rate(0)
         source.set_frequency(0, self.center_hz or best_center_hz(rate_hz, self.channels))
         # Automatic gain would move within a preamble, and so change its fingerprint.

@@ -1,0 +1,119 @@
+import socket
+import tracemalloc
+import urllib.request
+
+import pytest
+from gnuradio import rff
+
+from gnuradio.rff.identity.verifier import Verifier
+from gnuradio.rff.outputs import system_log
+from helpers import STATUS, logged, only, sent_by, through
+
+FIXED_FIELDS = {
+    "event",
+    "time",
+    "sample",
+    "channel",
+    "psdu",
+    "protocol",
+    "network",
+    "source",
+    "snr_db",
+    "cfo_hz",
+    "verdict",
+    "score",
+}
+
+
+def judge(model, frames):
+    events = Verifier(model).process([dict(frame) for frame in frames])
+    return [{key: value for key, value in event.items() if key != "bursts"} for event in events]
+
+
+@pytest.fixture
+def events(model, genuine, forged):
+    return judge(model, genuine[:8] + sent_by(forged, "0x0005"))
+
+
+def test_json_lines_have_the_fixed_fields_and_end_with_the_summary(events, tmp_path):
+    log = tmp_path / "events.jsonl"
+    through(rff.event_sink(str(log), with_features=True), [*events, STATUS])
+    written = logged(log)
+    assert [e["event"] for e in written] == [*(e["event"] for e in events), "summary"]
+    assert written[0].keys() >= FIXED_FIELDS
+    assert written[0]["psdu"] == events[0]["psdu"].hex()
+    assert written[0]["features"]["image_re"][0] == pytest.approx(
+        events[0]["impairments"][0], abs=1e-5
+    )
+    assert (written[-1]["alerts"], written[-1]["samples"]) == (1, 1000)
+
+
+def test_the_terminal_names_the_tag_and_obeys_no_escape_in_it(events, capsys):
+    through(rff.event_sink(), [*(e | {"tag": "PT-101\x1b[2J\n"} for e in events), STATUS])
+    shown = capsys.readouterr().out
+    assert "ALERT identity_mismatch: 4 bursts" in shown
+    assert r"PT-101\x1b[2J\n (0x0005)" in shown
+    assert "IMPERSONATED" in shown
+    assert "\x1b" not in shown
+
+
+def test_a_restart_appends_even_after_half_a_line(events, tmp_path):
+    log = tmp_path / "events.jsonl"
+    log.write_text('{"event":"frame"}\n{"eve')
+    through(rff.event_sink(str(log), "none"), events[:1])
+    assert [line[:12] for line in log.read_text().splitlines()] == [
+        '{"event":"fr',
+        '{"eve',
+        '{"event":"fr',
+        '{"event":"su',
+    ]
+
+
+def test_syslog_gets_alerts_and_no_frames(events, monkeypatch):
+    sent = []
+    monkeypatch.setattr(system_log.syslog, "syslog", lambda *entry: sent.append(entry))
+    through(rff.event_sink(view="none", syslog=True), events)
+    assert [priority for priority, _ in sent] == [
+        system_log.syslog.LOG_WARNING,
+        system_log.syslog.LOG_NOTICE,
+    ]
+    assert '"kind":"identity_mismatch"' in sent[0][1]
+
+
+def test_a_flood_of_addresses_exhausts_nothing_and_buries_no_alert(
+    model, genuine, forged, tmp_path, capsys
+):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    verifier = Verifier(model)
+    sink = rff.event_sink(str(tmp_path / "log"), metrics=str(port), rotate_bytes=100_000)
+
+    def send(frames):
+        events = verifier.process(frames)
+        sink.process([{k: v for k, v in e.items() if k != "bursts"} for e in events])
+
+    def flood(first, count):
+        for n in range(first, first + count, 100):
+            send([genuine[0] | {"source": f"0x{n + i:04x}"} for i in range(100)])
+
+    flood(100, 2500)
+    send(sent_by(forged, "0x0005"))
+    tracemalloc.start()
+    flood(3000, 4500)
+    before = tracemalloc.get_traced_memory()[0]
+    flood(8000, 3000)
+    growth = tracemalloc.get_traced_memory()[0] - before
+    tracemalloc.stop()
+    sink.process([STATUS | {"counters": dict(verifier.counters)}])
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    metrics = opener.open(f"http://127.0.0.1:{port}/metrics").read().decode()
+    sink.close()
+
+    assert growth < 400_000
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 700_000
+    assert [alert["source"] for alert in only(logged(tmp_path / "log.alerts"), "alert")] == [
+        "0x0005"
+    ]
+    assert "rff_unenrolled_total 10000.0" in metrics
+    assert metrics.count("source=") == 1
+    assert len(capsys.readouterr().out.splitlines()) < 140

@@ -1,0 +1,239 @@
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import pytest
+from gnuradio import rff
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import helpers
+from gnuradio.rff.identity.verifier import Verifier
+from gnuradio.rff.phy import Demodulator, channel_center_hz
+from gnuradio.rff.sim.air import Transmission, Tuning
+from gnuradio.rff.sim.receiver import Receiver
+from gnuradio.rff.sim.scene import render
+from helpers import EASY_SITE, STATUS, enrolled, only, sent_by, simulated, through
+
+
+def timed(frames):
+    return [frame | {"time": n / 100} for n, frame in enumerate(frames)]
+
+
+def verify(model, frames):
+    return Verifier(model).process(timed(frames))
+
+
+def share(events, verdict):
+    return np.mean([event["verdict"] == verdict for event in only(events, "frame")])
+
+
+def interleaved(genuine, forged, genuine_between=1):
+    own = iter(sent_by(genuine, "0x0005") * 10)
+    return list(
+        chain.from_iterable(
+            [f, *(next(own) for _ in range(genuine_between))] for f in sent_by(forged, "0x0005")
+        )
+    )
+
+
+def test_the_block_gives_each_kind_of_verdict(model_path, genuine, forged):
+    frame = genuine[0]
+    frames = [
+        frame,
+        forged[0],
+        frame | {"partial_preamble": True},
+        frame | {"network": 7},
+        frame | {"source": None},
+    ]
+    sink = through(rff.identity_verifier(str(model_path)), [*frames, STATUS])
+    assert [e["verdict"] for e in sink.bursts] == [
+        "match",
+        "mismatch",
+        "undecided",
+        "unenrolled",
+        "anonymous",
+    ]
+    assert sink.bursts[0]["score"] > 0 > sink.bursts[1]["score"]
+    assert sink.bursts[2]["reason"] == "partial_preamble"
+    assert sink.totals["frames"] == 5
+
+
+def test_a_model_of_simulated_radios_does_not_judge_other_input(model_path, genuine):
+    frames = [genuine[0] | {"simulated": False}]
+    assert (
+        through(rff.identity_verifier(str(model_path)), frames).bursts[0]["reason"]
+        == "simulated_model"
+    )
+    assert (
+        through(rff.identity_verifier(str(model_path), True), frames).bursts[0]["verdict"]
+        == "match"
+    )
+
+
+def test_strangers_of_the_same_make_in_the_same_place_are_rejected(model, genuine, forged):
+    assert share(verify(model, genuine), "match") >= 0.98
+    assert share(verify(model, forged), "mismatch") >= 0.98
+
+
+@pytest.mark.parametrize("genuine_between", [0, 1, 9])
+def test_one_alert_within_five_forgeries_while_the_genuine_radio_sends(
+    model, genuine, forged, genuine_between
+):
+    (alert,) = only(verify(model, interleaved(genuine, forged, genuine_between)), "alert")
+    assert (alert["kind"], alert["network"], alert["source"]) == (
+        "identity_mismatch",
+        1229,
+        "0x0005",
+    )
+    assert alert["mismatches"] <= 5
+    assert (alert["since"], alert["genuine_still_heard"]) == (0, genuine_between > 0)
+    assert alert["differs"]
+    assert alert["resembles"] is None
+
+
+def test_three_odd_bursts_are_no_alert(model, genuine, forged):
+    assert only(verify(model, interleaved(genuine, forged)[:6] + genuine), "alert") == []
+
+
+def test_an_incident_closes_and_another_can_open(model, genuine, forged):
+    attack = sent_by(forged, "0x0005")
+    verifier = Verifier(model)
+    events = verifier.process(timed(attack + sent_by(genuine, "0x0005") * 12 + attack))
+    events += verifier.advance(100) + verifier.advance(1000)
+    assert [(e["kind"], e.get("reason")) for e in events if "kind" in e] == [
+        ("identity_mismatch", None), ("incident_closed", "matches_again"),
+        ("identity_mismatch", None), ("incident_closed", "quiet"),
+    ]  # fmt: skip
+
+
+def test_an_enrolled_radio_under_anothers_address_is_named(model, genuine):
+    (alert,) = only(
+        verify(model, [f | {"source": "0x0005"} for f in sent_by(genuine, "0x0003")]), "alert"
+    )
+    assert alert["resembles"]["source"] == "0x0003"
+
+
+def test_a_rejoin_under_a_new_address_is_not_called_spoofing(model, genuine, forged):
+    rejoined, stranger = (
+        [f | {"source": "0x0099"} for f in sent_by(part, "0x0003")] for part in (genuine, forged)
+    )
+    (alert,) = only(verify(model, rejoined), "alert")
+    assert (alert["kind"], alert["source"], alert["resembles"]["source"]) == (
+        "known_radio_new_address",
+        "0x0099",
+        "0x0003",
+    )
+    assert only(verify(model, stranger), "alert") == []
+
+
+def test_a_changed_receiver_is_reported_once_and_impostors_are_still_caught(model):
+    changed = replace(Receiver.draw(0), onset_gain=0.7j)
+    frames = simulated(2, seed=4, receiver=changed)
+    events = verify(
+        model, frames + sent_by(simulated(1, seed=5, receiver=changed, stranger=1), "0x0005")
+    )
+    assert [(a["kind"], a["source"]) for a in only(events, "alert")] == [
+        ("receiver_changed", None),
+        ("identity_mismatch", "0x0005"),
+    ]
+    assert events[200]["reason"] == "receiver_changed"
+
+
+def test_impostors_on_every_address_are_not_a_changed_receiver(model, forged):
+    assert [alert["kind"] for alert in only(verify(model, forged), "alert")] == [
+        "identity_mismatch"
+    ] * 8
+
+
+def test_weak_bursts_are_undecided_and_hiding_among_them_is_reported(model):
+    events = verify(model, sent_by(simulated(1, seed=6, snr_db=(-2, -2)), "0x0005") * 5)
+    assert share(events, "undecided") > 0.9
+    assert [alert["kind"] for alert in only(events, "alert")] == ["unverifiable"]
+
+
+def test_moving_warming_and_wifi_raise_no_alert(model):
+    moved = replace(EASY_SITE, layout=1, room="factory")
+    events = verify(
+        model,
+        simulated(
+            4,
+            site=moved,
+            seed=7,
+            snr_db=(15, 45),
+            warming_c=(-25, 25),
+            wifi_share=0.3,
+            psdu_bytes=(19, 19, 90),
+        ),
+    )
+    assert only(events, "alert") == []
+    assert share(events, "match") > 0.95
+
+
+def test_enrolment_from_30_bursts_on_one_channel_holds_on_all(genuine, forged):
+    narrow = enrolled(simulated(30, [11], seed=8))
+    assert share(verify(narrow, genuine), "match") > 0.97
+    assert share(verify(narrow, forged), "mismatch") > 0.7
+
+
+def test_the_fingerprint_follows_the_radio_and_not_address_payload_level_or_carrier(model):
+    """Radios 3 and 5, of one make, swap all four, and their places too."""
+    rng, tuning = np.random.default_rng(0), Tuning(8e6, channel_center_hz(20))
+    for radio, other, snr_db in (3, 5, 45), (5, 3, 20):
+        transmitter = replace(
+            EASY_SITE.transmitters[radio], crystal_ppm=EASY_SITE.transmitters[other].crystal_ppm
+        )
+        for size in 19, 60, 127:
+            psdu = EASY_SITE.frame(other, 1, 0, size, np.random.default_rng(size))
+            sent = Transmission(3e-4, 20, psdu, snr_db, transmitter, EASY_SITE.places[other])
+            air = np.concatenate(
+                list(render([sent], 5e-3, tuning, Receiver.draw(0), int(rng.integers(99))))
+            )
+            frames = [Demodulator()(air * gain, 8e6, tuning.center_hz)[0] for gain in (1, 300)]
+            claims = [
+                f | {"network": 1229, "source": f"0x{a:04x}", "simulated": True}
+                for f in frames
+                for a in (radio, other)
+            ]
+            events = only(verify(model, claims), "frame")
+            assert [event["verdict"] for event in events] == ["match", "mismatch"] * 2
+            assert events[0]["score"] == pytest.approx(events[2]["score"], abs=0.01)
+
+
+@settings(max_examples=10)
+@given(st.integers(1, 40))
+def test_batching_changes_no_event(model, genuine, forged, size):
+    frames, verifier = timed(interleaved(genuine, forged)), Verifier(model)
+    pieces = [
+        e for i in range(0, len(frames), size) for e in verifier.process(frames[i : i + size])
+    ]
+    whole = verify(model, frames)
+    assert [(e["time"], e.get("verdict"), e.get("kind")) for e in pieces] == [
+        (e["time"], e.get("verdict"), e.get("kind")) for e in whole
+    ]
+
+
+def test_evidence_replays_to_the_same_decision(model_path, genuine, forged, tmp_path):
+    block = rff.identity_verifier(str(model_path), evidence_dir=str(tmp_path / "kept"))
+    events = through(block, timed(interleaved(genuine, forged))).bursts
+    (alert,) = only(events, "alert")
+    model_path.unlink()
+    replayed = helpers.parse(helpers.rff("replay", alert["evidence"], "--json"))
+    (again,) = only(replayed, "alert")
+    assert (again["kind"], again["source"], again["differs"]) == (
+        alert["kind"],
+        alert["source"],
+        alert["differs"],
+    )
+    scores = [e["score"] for e in only(events, "frame") if e["verdict"] == "mismatch"]
+    assert [e["score"] for e in only(replayed, "frame")] == pytest.approx(
+        scores[: alert["mismatches"]], abs=0.01
+    )
+
+
+def test_evidence_stops_at_its_limit_and_nothing_is_deleted(model_path, forged, tmp_path):
+    block = rff.identity_verifier(
+        str(model_path), evidence_dir=str(tmp_path / "kept"), most_evidence_bytes=1000
+    )
+    alerts = only(through(block, timed(forged)).bursts, "alert")
+    assert [alert["evidence"] is not None for alert in alerts] == [True] + [False] * 7

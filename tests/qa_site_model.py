@@ -1,0 +1,171 @@
+"""Enrolment, and the life of its model."""
+
+import json
+import sys
+
+import numpy as np
+import onnx
+import pytest
+
+from gnuradio.rff.errors import RffError
+from gnuradio.rff.files.device_list import read_device_list
+from gnuradio.rff.identity.inputs import to_columns
+from gnuradio.rff.identity.model import Model
+from gnuradio.rff.identity.verifier import Verifier
+from helpers import enrolled, rff, run, save_dataset, sent_by, simulated
+
+
+def notes(model):
+    return {device.source: "; ".join(device.notes) for device in model.card.devices}
+
+
+def test_the_report_names_each_weakness(genuine, forged):
+    more = simulated(2, seed=9)
+    frames = [
+        *sent_by(genuine, "0x0001"),
+        *sent_by(genuine, "0x0002")[:8],
+        *sent_by(simulated(3, seed=9, snr_db=(0, 0)), "0x0003"),
+        *sent_by(genuine, "0x0004"),
+        *(frame | {"source": "0x0044"} for frame in sent_by(more, "0x0004")),
+        *sent_by(genuine + more + forged, "0x0006"),
+        *sent_by(genuine, "0x0007")[:2],
+    ]
+    found = notes(enrolled(frames))
+    assert found["0x0001"] == ""
+    assert "few bursts" in found["0x0002"]
+    assert "too weak" in found["0x0003"]
+    assert "too alike: passes as 1229/0x0044" in found["0x0004"]
+    assert "two radios; 15 bursts" in found["0x0006"]
+    assert "0x0007" not in found
+
+
+def test_one_address_in_two_networks_is_two_devices(genuine):
+    other = [frame | {"source": "0x0001", "network": 7} for frame in sent_by(genuine, "0x0003")]
+    assert list(map(str, enrolled(sent_by(genuine, "0x0001") + other).index)) == [
+        "7/0x0001",
+        "1229/0x0001",
+    ]
+
+
+def test_add_replace_and_remove_leave_the_others_exactly_as_they_were(
+    model_path, genuine, tmp_path
+):
+    def scores():
+        model = Model.load(model_path)
+        return model.run(to_columns(genuine, model.columns))["scores"][
+            :, model.index[1229, "0x0008"]
+        ]
+
+    def verdicts(frames):
+        return [
+            e.get("verdict")
+            for e in Verifier(Model.load(model_path)).process(sent_by(frames, "0x0005")[:3])
+        ]
+
+    before, swapped = scores(), simulated(2, seed=10, stranger=1)
+    new_radios = save_dataset(tmp_path / "new", swapped[:200])
+    rff("devices", "replace", model_path, "0x0005", new_radios)
+    assert (verdicts(swapped[200:]), verdicts(genuine)) == (["match"] * 3, ["mismatch"] * 3)
+    rff("devices", "remove", model_path, "1229/0x0005")
+    assert verdicts(genuine) == ["unenrolled"] * 3
+    rff("devices", "add", model_path, "0x5", save_dataset(tmp_path / "old", genuine))
+    assert verdicts(genuine) == ["match"] * 3
+    np.testing.assert_array_equal(scores(), before)
+    assert [change["action"] for change in Model.load(model_path).card.history] == [
+        "enrol",
+        "replace",
+        "remove",
+        "add",
+    ]
+
+    content = model_path.read_bytes()
+    for arguments, cause in (
+        (("add", "0x0005", new_radios), "enrolled already"),
+        (("remove", "0x0099"), "not enrolled"),
+    ):
+        with pytest.raises(RffError, match=cause):
+            rff("devices", arguments[0], model_path, *arguments[1:])
+    assert model_path.read_bytes() == content
+
+
+def test_tags_reach_the_verdicts(model_path, genuine, tmp_path):
+    (tmp_path / "list.csv").write_text("Tag,Nickname\nPT-101,1\nGone,0x0077\n")
+    shown = rff("devices", "import", model_path, tmp_path / "list.csv")
+    assert "listed but not enrolled: Gone (0x0077)" in shown
+    assert (
+        Verifier(Model.load(model_path)).process(sent_by(genuine, "0x0001"))[0]["tag"] == "PT-101"
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tag,Network ID,Nickname\nKühler 1,1229,0x001A\n",
+        "\ufeffsep=;\r\nDevice list;;\r\n;;\r\n HART Tag ;Network-ID;Nickname (hex)\r\nKühler 1 ;1.229;001A\r\n;;\r\n",
+        'Nickname (decimal)\tStatus\tLong Tag\tPAN ID\n26.0\tup\t"Kühler\n1"\t"1,229"\n',
+        'tag,network,address\nKühler\u00a01,0x04CD,="001a"\ntag,network,address\n',
+    ],
+)
+def test_device_lists_as_spreadsheets_save_them(tmp_path, text):
+    (tmp_path / "list.csv").write_bytes(text.encode())
+    assert [listing[1:] for listing in read_device_list(tmp_path / "list.csv")] == [
+        (1229, "0x001a", "Kühler 1")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"Tag,Nickname\nA,0010\n", "line 2: 0010 could be decimal or hexadecimal"),
+        (b"Tag,EUI-64\nA,1.23457E+15\n", "line 2: .* is not an address"),
+        (b"Tag,Place\nA,B\n", "no row has the headings"),
+        ("Tag,Nickname\nKühler,1\n".encode("cp1252"), "save it as CSV UTF-8"),
+    ],
+)
+def test_an_ambiguous_list_names_its_fault(tmp_path, content, cause):
+    (tmp_path / "list.csv").write_bytes(content)
+    with pytest.raises(RffError, match=cause):
+        read_device_list(tmp_path / "list.csv")
+
+
+def test_a_model_reads_no_other_file(model, tmp_path):
+    graph = onnx.ModelProto()
+    graph.CopyFrom(model.graph)
+    onnx.save(graph, tmp_path / "m.onnx", save_as_external_data=True, location="weights")
+    with pytest.raises(RffError, match="other files"):
+        Model.load(tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format_version": 2}, "upgrade"),
+        ({"devices": [{"network": n, "source": "0x1"} for n in range(9)]}, "does not run"),
+        ({"channels": 5}, "damaged"),
+    ],
+)
+def test_unusable_metadata_is_refused(model_path, change, cause):
+    graph = onnx.load(model_path)
+    onnx.helper.set_model_props(
+        graph,
+        {
+            "rff": json.dumps(
+                json.loads(graph.metadata_props[0].value)
+                | change
+                | {"channels": change.get("channels", [11])}
+            )
+        },
+    )
+    onnx.save(graph, model_path)
+    with pytest.raises(RffError, match=cause):
+        Model.load(model_path)
+
+
+def test_enrolling_and_monitoring_need_no_pytorch(plant, tmp_path):
+    program = (
+        "import sys; sys.modules['torch'] = None; from gnuradio.rff.cli import main, monitor; "
+        "recording, model = sys.argv[1:]; "
+        "sys.exit(main.main(['enroll', recording, '-o', model]) or monitor.main([recording, '--model', model]))"
+    )
+    done = run([sys.executable, "-c", program], plant / "clean", tmp_path / "m.onnx")
+    assert done.returncode == 0, done.stderr
