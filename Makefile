@@ -57,6 +57,7 @@ test: lint
 	$(BIN)/pytest -n 2 --dist loadfile
 
 bench: setup
+	$(call install_missing,time)
 	$(BIN)/python benchmarks/speed.py
 
 clean:

@@ -75,7 +75,8 @@ def oracle_ratios(site: Site) -> tuple[list[np.ndarray], list[np.ndarray]]:
     def log_density(values: np.ndarray, mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
         return stats.multivariate_normal(mean, covariance).logpdf(values)
 
-    genuine, forged = [], []
+    genuine: list[np.ndarray] = []
+    forged: list[np.ndarray] = []
     for size in 19, 78:
         conditions = replace(AT_22_DB, psdu_bytes=(size,))
         own = by_radio(conditions, 200).astype(float)
@@ -94,7 +95,8 @@ def oracle_ratios(site: Site) -> tuple[list[np.ndarray], list[np.ndarray]]:
 
 def strangers() -> None:
     print(
-        "family           accepted  rejected  rejected at 99% accepted  oracle  alert within 5, 15 bursts"
+        "family           accepted  rejected  rejected at 99% accepted  oracle  alert within 5, "
+        "15 bursts"
     )
     for family in FAMILIES:
         genuine: list[Message] = []
@@ -179,9 +181,14 @@ def false_alerts(wanted: int = 1_000_000) -> None:
         for stretch in range(1, 6):
             level_db, warming_c = rng.uniform(15, 40), rng.uniform(-25, 25)
             conditions = Conditions(
-                10 + stretch, (level_db - 5, level_db + 5), (19,) * 31 + (127,), (warming_c, warming_c),
-                wifi_share=0.1, keep_preamble=False, day=stretch,
-            )  # fmt: skip
+                10 + stretch,
+                (level_db - 5, level_db + 5),
+                (19,) * 31 + (127,),
+                (warming_c, warming_c),
+                wifi_share=0.1,
+                keep_preamble=False,
+                day=stretch,
+            )
             for batch in simulate_bursts(replace(site, layout=stretch), conditions, 80):
                 for event in verifier.process(batch):
                     if event["event"] == "alert":

@@ -1,4 +1,6 @@
 import os
+import subprocess
+from pathlib import Path
 
 os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -56,3 +58,30 @@ def model():
 def model_path(model, tmp_path):
     model.save(tmp_path / "site.onnx")
     return tmp_path / "site.onnx"
+
+
+@pytest.fixture(scope="session")
+def fake_radio(tmp_path_factory):
+    """An environment in which SoapySDR, and UHD through it, find the driver "fake"."""
+    if not Path("/usr/include/SoapySDR").is_dir():
+        pytest.skip("libsoapysdr-dev is not installed")
+    folder = tmp_path_factory.mktemp("soapy")
+    code = Path(__file__).with_name("fake_radio.cc")
+    subprocess.run(
+        [
+            "g++",
+            "-O2",
+            "-std=c++17",
+            "-Wall",
+            "-Wextra",
+            "-Werror",
+            "-shared",
+            "-fPIC",
+            code,
+            "-lSoapySDR",
+            "-o",
+            folder / "fake.so",
+        ],
+        check=True,
+    )
+    return os.environ | {"SOAPY_SDR_PLUGIN_PATH": str(folder)}

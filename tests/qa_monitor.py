@@ -177,7 +177,8 @@ def test_an_input_is_never_written_to(plant):
 def test_a_toml_file_holds_any_option_and_the_command_line_wins(tmp_path):
     config = tmp_path / "monitor.toml"
     config.write_text(
-        '\ufeffsoapy = "driver=x"\r\nsample_rate = 20e6\nchannels = [15, 20]\nsyslog = true\nmodel = "m.onnx"\ngain = 3\n'
+        '\ufeffsoapy = "driver=x"\r\nsample_rate = 20e6\nchannels = [15, 20]\nsyslog = '
+        'true\nmodel = "m.onnx"\ngain = 3\n'
     )
     options = cli.parse_options(["--config", str(config), "--gain=9"])
     assert (options.sample_rate, options.channels, options.syslog, options.gain) == (

@@ -1,9 +1,6 @@
 """The real gr-uhd and gr-soapy sources on a fake device, where no broadcast can leave."""
 
-import os
-import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
@@ -26,51 +23,26 @@ ISOLATED = ["unshare", "-n"]
 DRIVERS = ["uhd", "soapy"]
 
 
-@pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    if not Path("/usr/include/SoapySDR").is_dir():
-        pytest.skip("libsoapysdr-dev is not installed")
-    folder = tmp_path_factory.mktemp("soapy")
-    code = Path(__file__).with_name("fake_radio.cc")
-    subprocess.run(
-        [
-            "g++",
-            "-O2",
-            "-std=c++17",
-            "-Wall",
-            "-Wextra",
-            "-Werror",
-            "-shared",
-            "-fPIC",
-            code,
-            "-lSoapySDR",
-            "-o",
-            folder / "fake.so",
-        ],
-        check=True,
-    )
-    return os.environ | {"SOAPY_SDR_PLUGIN_PATH": str(folder)}
-
-
 def radio(driver, recording, faults=""):
-    return f"--{driver}={'type=soapy,' * (driver == 'uhd')}driver=fake,file={recording}.sigmf-data{faults}"
+    bridge = "type=soapy," if driver == "uhd" else ""
+    return f"--{driver}={bridge}driver=fake,file={recording}.sigmf-data{faults}"
 
 
-def listen(environment, log, *arguments):
+def listen(fake_radio, log, *arguments):
     return running(
-        *ISOLATED, *MONITOR, "--channels=17-20", "--jsonl", log, *arguments, env=environment
+        *ISOLATED, *MONITOR, "--channels=17-20", "--jsonl", log, *arguments, env=fake_radio
     )
 
 
 @needs_namespaces
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_a_live_radio_gives_the_recordings_frames_and_its_alert(
-    environment, plant, tmp_path, driver
+    fake_radio, plant, tmp_path, driver
 ):
     log, began_s = tmp_path / "events.jsonl", time.time()
     rate = "--sample-rate=21e6" if driver == "uhd" else "--gain=10"
     model = ["--model", plant / "site.onnx", "--allow-simulated-model"]
-    with listen(environment, log, radio(driver, plant / "attack"), rate, *model) as process:
+    with listen(fake_radio, log, radio(driver, plant / "attack"), rate, *model) as process:
         wait_until(lambda: len(only(logged(log), "frame")) > 800)
         errors = stop(process)
     assert "20 MS/s at 2442.5 MHz: channels 17-20; missed: 11-16, 21-26" in errors
@@ -85,9 +57,9 @@ def test_a_live_radio_gives_the_recordings_frames_and_its_alert(
 
 
 @needs_namespaces
-def test_after_an_overflow_the_loss_is_counted_and_times_are_right(environment, plant, tmp_path):
+def test_after_an_overflow_the_loss_is_counted_and_times_are_right(fake_radio, plant, tmp_path):
     log = tmp_path / "events.jsonl"
-    with listen(environment, log, radio("uhd", plant / "clean", ",overflow_at=1.5")) as process:
+    with listen(fake_radio, log, radio("uhd", plant / "clean", ",overflow_at=1.5")) as process:
         wait_until(lambda: len(only(logged(log), "frame")) > 1500)
         stop(process)
     events = logged(log)
@@ -101,10 +73,10 @@ def test_after_an_overflow_the_loss_is_counted_and_times_are_right(environment, 
 
 @needs_namespaces
 @pytest.mark.parametrize("driver", DRIVERS)
-def test_an_unplugged_radio_raises_an_alert_and_is_reopened(environment, plant, tmp_path, driver):
+def test_an_unplugged_radio_raises_an_alert_and_is_reopened(fake_radio, plant, tmp_path, driver):
     log, plug = tmp_path / "events.jsonl", tmp_path / "unplugged"
     with listen(
-        environment, log, radio(driver, plant / "clean", f",unplugged={plug}"), "--silence=1.5"
+        fake_radio, log, radio(driver, plant / "clean", f",unplugged={plug}"), "--silence=1.5"
     ) as process:
         wait_until(lambda: only(logged(log), "frame"))
         plug.touch()
@@ -122,9 +94,9 @@ def test_an_unplugged_radio_raises_an_alert_and_is_reopened(environment, plant, 
 
 
 @needs_namespaces
-def test_a_radio_that_silently_drops_a_fifth_is_reported(environment, plant, tmp_path):
+def test_a_radio_that_silently_drops_a_fifth_is_reported(fake_radio, plant, tmp_path):
     log = tmp_path / "events.jsonl"
-    with listen(environment, log, radio("soapy", plant / "clean", ",drop=0.2")) as process:
+    with listen(fake_radio, log, radio("soapy", plant / "clean", ",drop=0.2")) as process:
         (alert,) = wait_until(lambda: only(logged(log), "samples_missing"))
         stop(process)
     assert alert["coverage"] < 0.85
@@ -133,7 +105,7 @@ def test_a_radio_that_silently_drops_a_fifth_is_reported(environment, plant, tmp
 
 
 @needs_namespaces
-def test_enrols_live_for_a_set_time(environment, plant, tmp_path):
+def test_enrols_live_for_a_set_time(fake_radio, plant, tmp_path):
     done = run(
         [*ISOLATED, *RFF],
         "enroll",
@@ -142,7 +114,7 @@ def test_enrols_live_for_a_set_time(environment, plant, tmp_path):
         "--duration=2",
         "-o",
         tmp_path / "m.onnx",
-        env=environment,
+        env=fake_radio,
     )
     assert "8 real radios" in done.stdout, done.stderr
 
@@ -156,8 +128,8 @@ def test_enrols_live_for_a_set_time(environment, plant, tmp_path):
         ("--uhd=type=soapy,driver=fake", "cannot open the radio"),
     ],
 )
-def test_a_missing_driver_and_a_missing_radio_are_told_apart(environment, argument, cause):
-    assert_refused(run([*ISOLATED, *MONITOR], argument, env=environment), cause)
+def test_a_missing_driver_and_a_missing_radio_are_told_apart(fake_radio, argument, cause):
+    assert_refused(run([*ISOLATED, *MONITOR], argument, env=fake_radio), cause)
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,8 @@ def test_tags_reach_the_verdicts(model_path, genuine, tmp_path):
     "text",
     [
         "Tag,Network ID,Nickname\nKühler 1,1229,0x001A\n",
-        "\ufeffsep=;\r\nDevice list;;\r\n;;\r\n HART Tag ;Network-ID;Nickname (hex)\r\nKühler 1 ;1.229;001A\r\n;;\r\n",
+        "\ufeffsep=;\r\nDevice list;;\r\n;;\r\n HART Tag ;Network-ID;Nickname (hex)\r\nKühler 1 "
+        ";1.229;001A\r\n;;\r\n",
         'Nickname (decimal)\tStatus\tLong Tag\tPAN ID\n26.0\tup\t"Kühler\n1"\t"1,229"\n',
         'tag,network,address\nKühler\u00a01,0x04CD,="001a"\ntag,network,address\n',
     ],
@@ -165,7 +166,8 @@ def test_enrolling_and_monitoring_need_no_pytorch(plant, tmp_path):
     program = (
         "import sys; sys.modules['torch'] = None; from gnuradio.rff.cli import main, monitor; "
         "recording, model = sys.argv[1:]; "
-        "sys.exit(main.main(['enroll', recording, '-o', model]) or monitor.main([recording, '--model', model]))"
+        "sys.exit(main.main(['enroll', recording, '-o', model]) or monitor.main([recording, "
+        "'--model', model]))"
     )
     done = run([sys.executable, "-c", program], plant / "clean", tmp_path / "m.onnx")
     assert done.returncode == 0, done.stderr

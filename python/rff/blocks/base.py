@@ -43,7 +43,7 @@ class Guarded:
                 print(f"{type(self).__name__} has stopped: {one_line(error)}", file=sys.stderr)
 
 
-class MessageBlock(Guarded, gr.basic_block):  # type: ignore[misc]
+class MessageBlock(Guarded, gr.basic_block):
     """Subclasses define process(), which takes and gives PDUs as dicts."""
 
     def __init__(

@@ -20,7 +20,7 @@ def covered_channels(sample_rate_hz: float, center_hz: float) -> list[int]:
     return channels
 
 
-class receiver(gr.hier_block2):  # type: ignore[misc]
+class receiver(gr.hier_block2):
     """Wideband samples in; frames with a good FCS and their measurements out."""
 
     def __init__(

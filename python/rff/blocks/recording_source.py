@@ -21,7 +21,7 @@ _READ_SAMPLES = 1 << 17
 _WORK_DONE = -1
 
 
-class recording_source(Guarded, gr.sync_block):  # type: ignore[misc]
+class recording_source(Guarded, gr.sync_block):
     """Gives the samples with the tags `rx_time` and `rx_freq`, as a USRP would.
 
     `sample_format` is the output's, and a raw file's. Left out, it is the recording's own.

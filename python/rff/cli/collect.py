@@ -44,5 +44,6 @@ def run(options: argparse.Namespace) -> None:
         f", {counts['frames_unexpected']} from other addresses left out" if options.expect else ""
     )
     print(
-        f"{options.output}: {counts['frames_recorded']} bursts added{unexpected}; {recorder.count} in all"
+        f"{options.output}: {counts['frames_recorded']} bursts added{unexpected}; "
+        f"{recorder.count} in all"
     )

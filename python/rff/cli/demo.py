@@ -28,14 +28,36 @@ def prepare(folder: Path) -> tuple[Path, Path]:
     folder.mkdir(parents=True, exist_ok=True)
     first, second, model = folder / "enrolment", folder / "attack", folder / "site.onnx"
     for title, *arguments in (
-        ("Eight simulated radios hop over 15 channels, heard at 100 MS/s", "simulate", "-o", first, "--duration", 0.8, "--links", 4),
+        (
+            "Eight simulated radios hop over 15 channels, heard at 100 MS/s",
+            "simulate",
+            "-o",
+            first,
+            "--duration",
+            0.8,
+            "--links",
+            4,
+        ),
         ("Enrol them", "enroll", first, "-o", model),
         (
             f"Another day, 5 degrees warmer: a radio of the same make also sends as {IMPERSONATED}",
-            "simulate", "-o", second, "--duration", 0.6, "--links", 2, "--day", 1, "--warming", 5,
-            "--impostor", IMPERSONATED, "--impostor-start", 0.1,
+            "simulate",
+            "-o",
+            second,
+            "--duration",
+            0.6,
+            "--links",
+            2,
+            "--day",
+            1,
+            "--warming",
+            5,
+            "--impostor",
+            IMPERSONATED,
+            "--impostor-start",
+            0.1,
         ),
-    ):  # fmt: skip
+    ):
         main.dispatch(_step(str(title), "rff", *arguments))
     return second, model
 

@@ -44,7 +44,8 @@ def _gnuradio() -> Finding:
         from gnuradio import gr
     except ImportError as error:
         return "FAIL", (
-            f"{one_line(error)}. If that names NumPy, install the major version that GNU Radio was built "
+            f"{one_line(error)}. If that names NumPy, install the major version that GNU Radio "
+            f"was built "
             "for; otherwise make the venv from GNU Radio's Python, with --system-site-packages"
         )
     found = f"{gr.version()} in {Path(gr.__file__).parents[1]}"
@@ -73,7 +74,8 @@ def _bindings() -> Finding:
             return "FAIL", f"{one_line(error)}; build gr-rff again"
         return "FAIL", (
             f"built with {_pybind_abi('gnuradio.rff.rff_python')}, but GNU Radio with "
-            f"{_pybind_abi('gnuradio.gr.gr_python')}; remove pip's pybind11, and build again with the system's"
+            f"{_pybind_abi('gnuradio.gr.gr_python')}; remove pip's pybind11, and build again "
+            f"with the system's"
         )
 
 
@@ -118,7 +120,8 @@ def _socket_buffer() -> Finding:
         return "ok", f"{size_bytes} bytes"
     return (
         "note",
-        f"{size_bytes or 'unknown'} bytes; a networked USRP needs: sysctl -w net.core.rmem_max={_UHD_BUFFER_BYTES}",
+        f"{size_bytes or 'unknown'} bytes; a networked USRP needs: sysctl -w "
+        f"net.core.rmem_max={_UHD_BUFFER_BYTES}",
     )
 
 
@@ -146,7 +149,8 @@ def _speed(rate_hz: float) -> Finding:
                 monitor.parse_options([str(path), "--repeat", "--duration=0.7", "--view=none"])
             )
             speeds.append(summary["samples"] / rate_hz / (time.monotonic() - began_s))
-    found = f"{speeds[0]:.1f} times real time at {rate_hz / 1e6:g} MS/s, and {speeds[1]:.1f} with every channel busy"
+    found = f"{speeds[0]:.1f} times real time at {rate_hz / 1e6:g} MS/s"
+    found += f", and {speeds[1]:.1f} with every channel busy"
     if speeds[1] > 1.3:
         return "ok", found
     return (

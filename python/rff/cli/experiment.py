@@ -59,9 +59,17 @@ def run(options: argparse.Namespace) -> None:
     if unknown := set(models) - set(TITLES):
         raise RffError(f"there is no model {min(unknown)!r}; choose from {', '.join(TITLES)}")
     plan = Plan(
-        name, options.output, models, options.size, options.dataset, site_from(options), options.snr,
-        options.seed, options.split_by, options.scheduler,
-    )  # fmt: skip
+        name,
+        options.output,
+        models,
+        options.size,
+        options.dataset,
+        site_from(options),
+        options.snr,
+        options.seed,
+        options.split_by,
+        options.scheduler,
+    )
     dataset, cells = run_experiment(plan)
     origin = "simulated" if dataset.simulated else "real"
     stem = options.output / f"experiment_{name}"

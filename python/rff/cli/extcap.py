@@ -47,7 +47,8 @@ def main() -> None:
     options, _ = parser.parse_known_args()
     if options.extcap_interfaces:
         print(
-            f"extcap {{version={__version__}}}\ninterface {{value=rff}}{{display=gr-rff: all 802.15.4 channels}}"
+            f"extcap {{version={__version__}}}\ninterface "
+            f"{{value=rff}}{{display=gr-rff: all 802.15.4 channels}}"
         )
     elif options.extcap_dlts:
         print(f"dlt {{number={LINK_TYPE}}}{{name=IEEE802_15_4_TAP}}{{display=IEEE 802.15.4 TAP}}")

@@ -29,7 +29,8 @@ COMMANDS = {
 def dispatch(arguments: list[str]) -> int | None:
     parser = common.Parser(
         prog="rff",
-        description="RF-fingerprint identity checks for 802.15.4. rff_monitor.py is the live monitor.",
+        description="RF-fingerprint identity checks for 802.15.4. rff_monitor.py is the live "
+        "monitor.",
         epilog=common.examples("rff demo", "rff enroll --help"),
     )
     parser.add_argument("--version", action="version", version=__version__)

@@ -39,7 +39,8 @@ def _read_log(path: Path, report: SiteReport) -> None:
                 damaged.append(number)
     if damaged and len(damaged) >= report.event_count:
         raise RffError(
-            f"{path}: line {damaged[0]} is not an event; give a --jsonl log, or a recording and its --format"
+            f"{path}: line {damaged[0]} is not an event; give a --jsonl log, or a recording and "
+            f"its --format"
         )
     if damaged:
         print(

@@ -115,9 +115,13 @@ def run(options: argparse.Namespace) -> None:
     receiver = Receiver.draw(options.receiver)
     if options.dataset:
         conditions = Conditions(
-            options.day, (min(options.snr), max(options.snr)), warming_c=(options.warming, options.warming),
-            receiver=receiver, receiver_name=f"simulated-{options.receiver}", day=options.day,
-        )  # fmt: skip
+            options.day,
+            (min(options.snr), max(options.snr)),
+            warming_c=(options.warming, options.warming),
+            receiver=receiver,
+            receiver_name=f"simulated-{options.receiver}",
+            day=options.day,
+        )
         with DatasetWriter(options.output) as writer:
             fill_dataset(
                 writer, site, conditions, options.dataset, options.channels or HART_CHANNELS

@@ -54,5 +54,6 @@ def run(options: argparse.Namespace) -> None:
     model.save(options.output)
     checkpoint.unlink(missing_ok=True)
     print(
-        f"{options.output}: {TITLES[options.model]} of {len(model.index)} {model.card.origin} radios"
+        f"{options.output}: {TITLES[options.model]} of {len(model.index)} {model.card.origin} "
+        f"radios"
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -106,7 +107,7 @@ class DatasetWriter(ExitStack):
         for name, row in _TABLES.items():
             self._files[name].truncate(self.count * row.itemsize)
         self._files[_WHOLE_BURSTS].truncate(8 * self._burst_end)
-        self._resamplers: dict[float, object] = {}
+        self._resamplers: dict[float, Any] = {}
 
     @property
     def size_bytes(self) -> int:
@@ -155,7 +156,7 @@ class DatasetWriter(ExitStack):
             + _WHOLE_BURST_TAIL
         )
         first = frame["start_index"] - WHOLE_BURST_LEAD * step
-        read = self._resamplers[rate_hz].read  # type: ignore[attr-defined]
+        read = self._resamplers[rate_hz].read
         return np.asarray(
             read(frame["samples"], first, step, count, frame["cfo_hz"] / WINDOW_RATE_HZ)
         )
@@ -209,7 +210,7 @@ class Dataset:
         return table
 
     def columns(self, rows: np.ndarray, names: Iterable[str]) -> dict[str, np.ndarray]:
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         wanted = set(names)
         for file_name, row in _TABLES.items():
             if held := wanted.intersection(row.names or ()):

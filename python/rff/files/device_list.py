@@ -84,7 +84,8 @@ def _address(cell: str, heading: str) -> str:
         return parse_address(cell)
     if int(cell) > 9 and not re.search(r"dec(imal)?\b", heading.lower()):
         raise RffError(
-            f"{cell} could be decimal or hexadecimal; add (decimal) or (hex) to the heading {heading!r}"
+            f"{cell} could be decimal or hexadecimal; add (decimal) or (hex) to the heading "
+            f"{heading!r}"
         )
     return parse_address(hex(int(cell)))
 

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import sys
 import tarfile
 import zipfile
 from collections.abc import Callable
@@ -131,7 +130,7 @@ _Locator = Callable[[str | None], tuple[Callable[[], IO[bytes]], int]]
 
 
 def _archive(path: Path) -> tuple[bytes, _Locator]:
-    opener: Callable[[str], Any]
+    opener: Any
     if path.suffix == ".zip":
         zipped = zipfile.ZipFile(path)
         sizes, opener = {i.filename: i.file_size for i in zipped.infolist()}, zipped.open
@@ -153,8 +152,8 @@ def _archive(path: Path) -> tuple[bytes, _Locator]:
     return opener(metas[0]).read(_MOST_META_BYTES), locate
 
 
-def _open_file(path: Path) -> IO[bytes]:
-    return path.open("rb", buffering=0)
+def _open_file(file: Path | int) -> IO[bytes]:
+    return open(file, "rb", buffering=0, closefd=isinstance(file, Path))
 
 
 def _pair(path: Path) -> tuple[bytes, _Locator]:
@@ -196,15 +195,14 @@ def _raw(
     path: Path, sample_format: str | None, rate_hz: float | None, center_hz: float | None
 ) -> Recording:
     from_stdin = str(path) == "-"
-    if not from_stdin:
-        _open_file(path).close() if path.is_dir() else path.stat()
+    opener = partial(_open_file, 0 if from_stdin else path)
+    if not from_stdin and not path.is_fifo():
+        opener().close()
     if sample_format is None:
         raise RffError("it has no SigMF metadata; give --format, --sample-rate and --center-freq")
     return Recording(
         "standard input" if from_stdin else str(path),
-        partial(open, sys.stdin.fileno(), "rb", 0, closefd=False)
-        if from_stdin
-        else partial(_open_file, path),
+        opener,
         _component(SIGMF_DATATYPES[sample_format]),
         _required(rate_hz, "sample rate", "--sample-rate"),
         [Capture(0, _required(center_hz, "centre frequency", "--center-freq"), Fraction(0))],

@@ -15,6 +15,9 @@ GOOD, BAD, NEUTRAL = "#4caf7d", "#ef5350", "#7f9cc4"
 _REDRAW_MS = 250
 
 
+pyqtgraph.setConfigOption("foreground", "#c9cfdb")
+
+
 def redraw_regularly(widget: Any, redraw: Callable[[], None]) -> None:
     timer = QtCore.QTimer(widget)
     timer.timeout.connect(redraw)
@@ -28,6 +31,8 @@ def make_plot(title: str, bottom: str, left: str) -> Any:
     plot.setMouseEnabled(False, False)
     plot.setMenuEnabled(False)
     plot.hideButtons()
+    # Its own hint is so tall that the window would scroll.
+    plot.sizeHint = lambda: QtCore.QSize(300, 200)
     plot.setMinimumHeight(170)
     return plot
 
@@ -92,9 +97,7 @@ class PreamblePlot:
 
     def show(self, frame: Message, sigmas: np.ndarray | None) -> None:
         colour = {"match": GOOD, "mismatch": BAD}.get(frame["verdict"], NEUTRAL)
-        self.widget.setTitle(
-            f"Latest preamble: {frame['source']}, channel {frame['channel']}, {frame['verdict']}"
-        )
+        self.widget.setTitle(f"Preamble: {frame['source']}, {frame['verdict']}")
         if "preamble" in frame:
             per_us = round(WINDOW_RATE_HZ * 1e-6)
             turned = (frame["preamble"] * self._ideal.conj())[: 160 * per_us].reshape(-1, per_us)

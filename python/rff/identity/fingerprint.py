@@ -170,7 +170,8 @@ def _between_units(levels: np.ndarray, axes: Axes) -> np.ndarray:
 
 def fit_axes(devices: Sequence[Columns]) -> Axes:
     size, stride = len(PRIOR.label), len(devices) // 48 + 1
-    axes = Axes(_rotation(devices), *np.zeros((3, size)), np.tile(_KERNEL_PRIOR, (size, 1)))
+    unset = np.zeros(size)
+    axes = Axes(_rotation(devices), unset, unset, unset, np.tile(_KERNEL_PRIOR, (size, 1)))
     axes.scatter = prior_scatter = axes.project(PRIOR.scatter)
     # What varies much from unit to unit is likely to vary across the band too.
     medians = np.array([np.median(d["impairments"], 0) for d in devices[::stride]]) @ axes.rotation

@@ -35,7 +35,7 @@ class Graph:
         """Adds a node. An operand is a value's name, or else a constant."""
         inputs = [o if isinstance(o, str) else self.constant(o) for o in operands]
         output = name or f"v{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))  # type: ignore[arg-type]
+        self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
     def finish(self, **output_ranks: int) -> onnx.ModelProto:

@@ -1,6 +1,6 @@
 """What is assumed of each impairment until a site's own bursts say more."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,18 +8,21 @@ from ..phy import IMPAIRMENT_NAMES
 
 
 class Group(NamedTuple):
-    """Standard deviations in the term's unit. A `_share` is of the term's distance from ideal."""
+    """Standard deviations in the term's unit. A `_share` is of the term's distance from ideal.
 
-    label: str
-    ideal: float
-    scatter: float
-    between_units: float
-    across_band: float
-    drift: float
-    drift_share: float
-    clipping: float
-    clipping_share: float
-    freedom: float = 14
+    Fields are numbers for one group, and arrays in PRIOR.
+    """
+
+    label: Any
+    ideal: Any
+    scatter: Any
+    between_units: Any
+    across_band: Any
+    drift: Any
+    drift_share: Any
+    clipping: Any
+    clipping_share: Any
+    freedom: Any = 14
     """Of the Student's t that errors follow; low where interference makes outliers."""
 
 

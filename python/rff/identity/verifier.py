@@ -46,8 +46,12 @@ class Verifier:
     def process(self, frames: Sequence[Message]) -> list[Message]:
         """Each frame as a `frame` event, followed by any alert that it completes."""
         devices = [self._screen(frame) for frame in frames]
-        judged = [(f, n) for f, n in zip(frames, devices, strict=True) if f["verdict"] is None]
-        results = iter(self._score(*zip(*judged, strict=True)) if judged else ())
+        judged: list[tuple[Message, Any]] = [
+            (f, n) for f, n in zip(frames, devices, strict=True) if f["verdict"] is None
+        ]
+        results = iter(
+            self._score([f for f, _ in judged], [n for _, n in judged]) if judged else ()
+        )
         events = []
         for frame, device in zip(frames, devices, strict=True):
             events.append(frame)
@@ -84,7 +88,7 @@ class Verifier:
     def _screen(self, frame: Message) -> int | None:
         """Gives every verdict that needs no score, and returns the claimed device's number."""
         frame["event"], frame["verdict"], frame["score"] = "frame", None, None
-        device = self._index.get((frame["network"], frame["source"]))
+        device = self._index.get(Identity(frame["network"], frame["source"]))
         if device is None:
             frame["verdict"] = "unenrolled" if frame["source"] else "anonymous"
             return None

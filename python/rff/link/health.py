@@ -36,7 +36,7 @@ class Health:
 
     def update(self, status: Message, clock_s: float) -> bool:
         """Takes a status that arrived at `clock_s`. True if samples have begun to go missing."""
-        counts = Counter(status["counters"])
+        counts: Counter[str] = Counter(status["counters"])
         window = _WINDOW_S * status["input_rate_hz"]
         self._recent.append((clock_s, counts))
         if status["last"]:

@@ -15,7 +15,8 @@ from ..errors import printable
 from ..files.atomic import write_atomically
 
 _STYLE = """
-body{font:15px/1.45 system-ui,sans-serif;max-width:64rem;margin:2rem auto;padding:0 1rem;color:#1c2330}
+body{font:15px/1.45 system-ui,sans-serif;max-width:64rem;margin:2rem auto;
+padding:0 1rem;color:#1c2330}
 h2{margin-top:2rem;border-bottom:1px solid #d5dae3}img{max-width:100%}div{overflow-x:auto}
 table{border-collapse:collapse;font-variant-numeric:tabular-nums}
 th,td{padding:.25rem .7rem;text-align:left;border-bottom:1px solid #e6e9ef}

@@ -168,7 +168,8 @@ class SiteReport:
             return
         page.heading("Scores over time")
         page.paragraph(
-            "Higher fits the enrolled radio better; mismatches are red. Devices with the most mismatches come first."
+            "Higher fits the enrolled radio better; mismatches are red. Devices with the most "
+            "mismatches come first."
         )
         with page.plots("Each device's scores over time", len(scored), 3, 2) as plots:
             for plot, identity in zip(plots, scored, strict=True):

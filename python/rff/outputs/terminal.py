@@ -86,7 +86,8 @@ class Terminal:
     def _frame(frame: Message) -> str:
         network = "-" if frame["network"] is None else frame["network"]
         return (
-            f"{words.clock(frame['time'])}  ch {frame['channel']}  {frame['protocol']:12} {network:>5} "
+            f"{words.clock(frame['time'])}  ch {frame['channel']}  {frame['protocol']:12} "
+            f"{network:>5} "
             f"{frame['source'] or '-':6}  {len(frame['psdu']):3} B  {frame['snr_db']:3.0f} dB  "
             f"{frame['cfo_hz'] / 1e3:+6.1f} kHz  {frame['verdict']}"
         )

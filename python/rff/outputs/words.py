@@ -1,6 +1,6 @@
 """Events in plain words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timezone
 
 from ..errors import printable
@@ -43,7 +43,8 @@ def _mismatch(event: Message) -> str:
     ]
     if event["differs"]:
         parts.append(f"they differ in {_differences(event)}")
-    parts.append(f"the genuine radio is {'still' if event['genuine_still_heard'] else 'not'} heard")
+    heard = "is still heard" if event["genuine_still_heard"] else "has not been heard since"
+    parts.append(f"the genuine radio {heard}")
     if event["resembles"]:
         parts.append(f"the sender resembles {device(event['resembles'])}")
     if "evidence" in event:
@@ -51,7 +52,7 @@ def _mismatch(event: Message) -> str:
     return "; ".join(parts)
 
 
-_SENTENCES = {
+_SENTENCES: dict[str, Callable[[Message], str]] = {
     "identity_mismatch": _mismatch,
     "incident_closed": lambda e: f"{device(e)}, after {e['mismatches']} mismatches ({e['reason']})",
     "known_radio_new_address": lambda e: (
@@ -59,7 +60,8 @@ _SENTENCES = {
     ),
     "unverifiable": lambda e: f"most bursts from {device(e)} get no verdict ({e['reason']})",
     "receiver_changed": lambda e: (
-        f"all devices have shifted alike at receiver {e['receiver']}, in {_differences(e)}; enrol again"
+        f"all devices have shifted alike at receiver {e['receiver']}, in {_differences(e)}; "
+        f"enrol again"
     ),
     "not_listening": lambda e: f"nothing from receiver {e['receiver']} for {e['silent_s']:g} s",
     "listening_again": lambda e: f"receiver {e['receiver']} is back",

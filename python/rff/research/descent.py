@@ -77,7 +77,7 @@ class _Trainer:
         ):
             self.optimizer.zero_grad()
             for begin in range(0, len(batch), self.at_once):
-                (self._loss(0, order[batch[begin : begin + self.at_once]]) / len(batch)).backward()  # type: ignore[no-untyped-call]
+                (self._loss(0, order[batch[begin : begin + self.at_once]]) / len(batch)).backward()
             self.optimizer.step()
         self.network.eval()
         with torch.no_grad():

@@ -116,14 +116,14 @@ def _on_cluster(jobs: list[Job], scheduler: str) -> Iterator[tuple[Job, dict[str
     try:
         import distributed
 
-        client = distributed.Client(scheduler, timeout=15)  # type: ignore[no-untyped-call]
+        client = distributed.Client(scheduler, timeout=15)
     except ModuleNotFoundError as error:
         raise RffError("a cluster needs Dask: pip install distributed") from error
     except (OSError, ValueError) as error:
         raise RffError(f"no Dask scheduler at {scheduler}: {one_line(error)}") from error
     with client:
-        futures = {client.submit(run_cell, job, pure=False): job for job in jobs}  # type: ignore[no-untyped-call]
-        yield from ((futures[f], f.result()) for f in distributed.as_completed(futures))  # type: ignore[no-untyped-call]
+        futures = {client.submit(run_cell, job, pure=False): job for job in jobs}
+        yield from ((futures[f], f.result()) for f in distributed.as_completed(futures))
 
 
 def run_experiment(plan: Plan) -> tuple[Dataset, list[dict[str, Any]]]:

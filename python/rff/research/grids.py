@@ -102,7 +102,7 @@ def channel_cells(
     models: Sequence[str], size: Size, channels: Sequence[int], multi: bool
 ) -> list[Cell]:
     """Experiment A, and with `multi` the channel sets of B as well."""
-    sets = [(channel,) for channel in channels]
+    sets: list[tuple[int, ...]] = [(channel,) for channel in channels]
     if multi:
         sets += [
             s

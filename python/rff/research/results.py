@@ -42,9 +42,13 @@ def write_csv(path: Path, results: list[Result], origin: str) -> None:
         )
         for r in results:
             cell = (
-                origin, r["model"], " ".join(map(str, r["channels"])), _as_text("; ".join(r["receivers"])),
-                r["training_bursts"], r["snr_db"],
-            )  # fmt: skip
+                origin,
+                r["model"],
+                " ".join(map(str, r["channels"])),
+                _as_text("; ".join(r["receivers"])),
+                r["training_bursts"],
+                r["snr_db"],
+            )
             for group, rates in {"all": r, **r["groups"]}.items():
                 writer.writerow((*cell, _as_text(group), *(rates[measure] for measure in measures)))
 
@@ -92,14 +96,27 @@ def summary_table(experiment: str, results: list[Result]) -> Table:
             ]
             for i, level in enumerate(curves[0][0])
         ]
-    return ["model", "trained on", "scored on", "bursts", "MCC", "genuine accepted", "forgeries rejected"], [
+    return [
+        "model",
+        "trained on",
+        "scored on",
+        "bursts",
+        "MCC",
+        "genuine accepted",
+        "forgeries rejected",
+    ], [
         [
-            TITLES[r["model"]], ", ".join(r["receivers"]), group, rates["bursts"], f"{rates['mcc']:.3f}",
-            f"{rates['genuine_accepted']:.1%}", f"{rates['forgeries_rejected']:.1%}",
+            TITLES[r["model"]],
+            ", ".join(r["receivers"]),
+            group,
+            rates["bursts"],
+            f"{rates['mcc']:.3f}",
+            f"{rates['genuine_accepted']:.1%}",
+            f"{rates['forgeries_rejected']:.1%}",
         ]
         for r in results
         for group, rates in r["groups"].items()
-    ]  # fmt: skip
+    ]
 
 
 def _plot_channels(page: Page, results: list[Result]) -> None:
@@ -168,9 +185,12 @@ def _plot_receivers(page: Page, results: list[Result]) -> None:
             for r in results:
                 pooled = len(r["receivers"]) > 1
                 plot.plot(
-                    list(r["groups"]), [rates[measure] for rates in r["groups"].values()], "o--" if pooled else "o-",
-                    color=_COLOURS[r["model"]], label=TITLES[r["model"]] + ", pooled" * pooled,
-                )  # fmt: skip
+                    list(r["groups"]),
+                    [rates[measure] for rates in r["groups"].values()],
+                    "o--" if pooled else "o-",
+                    color=_COLOURS[r["model"]],
+                    label=TITLES[r["model"]] + ", pooled" * pooled,
+                )
             plot.set(
                 ylabel="MCC" if measure == "mcc" else "genuine bursts accepted", ylim=(-0.05, 1.05)
             )
@@ -186,8 +206,10 @@ def write_page(path: Path, plan: Plan, dataset: Dataset, results: list[Result]) 
         else "Real recordings"
     )
     page.paragraph(
-        f"{origin}: {len(dataset):,} bursts from {len(dataset.identities)} devices, at a mean SNR of "
-        f"{dataset.labels['snr_db'].mean():.1f} dB. Size {plan.size}, seed {plan.seed}, split by {plan.split_by}."
+        f"{origin}: {len(dataset):,} bursts from {len(dataset.identities)} devices, at a mean "
+        f"SNR of "
+        f"{dataset.labels['snr_db'].mean():.1f} dB. Size {plan.size}, seed {plan.seed}, split "
+        f"by {plan.split_by}."
     )
     page.heading("Results")
     page.table(*summary_table(plan.experiment, results))

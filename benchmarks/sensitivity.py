@@ -1,0 +1,81 @@
+"""Frames lost against Eb/N0, and frames made up from noise, through the whole receiver."""
+
+import sys
+
+import numpy as np
+import rig
+from matplotlib.figure import Figure
+from scipy import stats
+
+sys.path.append(str(rig.ROOT / "tests"))
+from air import SYMBOLS, Air  # the tests' transmitter shares no code with the receiver
+from helpers import heard, receive
+
+LEVELS_DB = (6, 6.5, 7, 7.5, 8, 9, 10)
+FRAMES = {20: 1500, 127: 600}
+BATCH = 150
+
+
+def loss(size: int, ebn0_db: float, count: int, rate_hz: float, tuned_hz: float) -> float:
+    """Carrier and chip clock are each up to 40 ppm off; the channel is idle between frames."""
+    lost, spacing_s = 0, (6 + size) * 32e-6 + 2.5e-3
+    for seed in range(count // BATCH):
+        air = Air(0.01 + BATCH * spacing_s, rate_hz, tuned_hz, seed + int(100 * ebn0_db))
+        for start_s in 0.01 + spacing_s * np.arange(BATCH) + air.rng.uniform(0, 1e-4, BATCH):
+            carrier_ppm, clock_ppm = air.rng.uniform(-40, 40, 2)
+            air.frame(start_s, 18, ebn0_db, size, carrier_ppm * 2440, clock_ppm)
+        lost += len(set(air.sent) - set(heard(receive(air))))
+    return lost / count
+
+
+def ideal_loss(size: int, ebn0_db: np.ndarray) -> np.ndarray:
+    """The union bound for coherent detection with perfect timing."""
+    distances = (SYMBOLS[0] != SYMBOLS[1:]).sum(1)
+    symbol_error = stats.norm.sf(np.sqrt(np.outer(10 ** (ebn0_db / 10), distances) / 4)).sum(1)
+    return 1 - (1 - symbol_error) ** (2 * size + 2)
+
+
+def main() -> None:
+    print(rig.machine())
+    figure = Figure((6.5, 3.6), layout="constrained")
+    plot = figure.add_subplot(
+        yscale="log", xlabel="Eb/N0 (dB)", ylabel="frames lost (simulated)", ylim=(5e-4, 1)
+    )
+    for colour, (size, count) in zip(("C0", "C1"), FRAMES.items(), strict=True):
+        losses = np.array([loss(size, db, count, 12.5e6, 2442.5e6) for db in LEVELS_DB])
+        print(
+            f"{size} bytes, {count} frames:",
+            *(f"{db} dB {p:.2%};" for db, p in zip(LEVELS_DB, losses, strict=True)),
+            flush=True,
+        )
+        plot.plot(
+            LEVELS_DB,
+            np.ma.masked_equal(losses, 0),
+            "o-",
+            color=colour,
+            label=f"gr-rff, {size} bytes",
+        )
+        fine = np.linspace(6, 10)
+        plot.plot(
+            fine, ideal_loss(size, fine), ":", color=colour, label=f"ideal coherent, {size} bytes"
+        )
+    plot.axhline(0.01, color="0.7", linewidth=0.8)
+    plot.legend(frameon=False)
+    plot.spines[["top", "right"]].set_visible(False)
+    rig.FOLDER.mkdir(parents=True, exist_ok=True)
+    figure.savefig(rig.FOLDER / "sensitivity.png", dpi=110)
+    print(
+        f"at 100 MS/s, 20 bytes, 8 dB, 600 frames: {loss(20, 8, 600, 100e6, 2440e6):.2%}",
+        flush=True,
+    )
+
+    # With no gaps to compare with, a narrow band is searched the most.
+    for rate_hz in 4e6, 12.5e6:
+        found = sum(
+            receive(Air(2, rate_hz, 2440e6, seed)).totals["preambles"] for seed in range(30)
+        )
+        print(f"a minute of noise at {rate_hz / 1e6:g} MS/s: {found} preambles")
+
+
+if __name__ == "__main__":
+    main()

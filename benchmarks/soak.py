@@ -1,0 +1,88 @@
+"""The plant scene at 100 MS/s in real time, through gr-uhd and the tests' fake radio.
+
+python benchmarks/soak.py [MINUTES]; it needs the right to run `unshare -n`.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import rig
+
+from gnuradio.rff.files.recording import sigmf_paths
+
+
+def resident_mb(process: subprocess.Popen) -> int:
+    found = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    return int(found[1]) // 1024 if found else 0
+
+
+def main(minutes: float) -> None:
+    print(rig.machine())
+    meta_path, data_path = sigmf_paths(
+        rig.scene("soak", "--day", 2, "--duration", 1, "--warming", 10, copies=1)
+    )
+    sent = [
+        annotation["rff:psdu"] for annotation in json.loads(meta_path.read_text())["annotations"]
+    ]
+    plugins, log = rig.FOLDER / "soapy", rig.FOLDER / "soak.jsonl"
+    plugins.mkdir(exist_ok=True)
+    log.unlink(missing_ok=True)
+    code = rig.ROOT / "tests" / "fake_radio.cc"
+    subprocess.run(
+        [
+            "g++",
+            "-O2",
+            "-std=c++17",
+            "-shared",
+            "-fPIC",
+            code,
+            "-lSoapySDR",
+            "-o",
+            plugins / "fake.so",
+        ],
+        check=True,
+    )
+    process = subprocess.Popen(
+        [
+            "unshare",
+            "-n",
+            sys.executable,
+            rig.SCRIPT,
+            f"--uhd=type=soapy,driver=fake,rate=100e6,file={data_path}",
+            "--center-freq=2440e6",
+            f"--model={rig.site_model()}",
+            "--allow-simulated-model",
+            f"--jsonl={log}",
+            "--view=none",
+            f"--duration={60 * minutes}",
+        ],
+        env=os.environ | {"SOAPY_SDR_PLUGIN_PATH": str(plugins)},
+    )
+    memory_mb = []
+    for _ in range(10):
+        time.sleep(6 * minutes)
+        memory_mb.append(resident_mb(process))
+    print(
+        f"exit status {process.wait()}; memory at each tenth, with the radio's 400 MB of "
+        f"samples: {memory_mb} MB"
+    )
+
+    order, previous, skipped = {psdu: n for n, psdu in enumerate(sent)}, -1, 0
+    kinds: Counter[str] = Counter()
+    with log.open() as lines:
+        for event in map(json.loads, lines):
+            kinds[event.get("verdict") or event.get("kind") or event["event"]] += 1
+            if event["event"] == "frame":
+                skipped += (order[event["psdu"]] - previous - 1) % len(sent)
+                previous = order[event["psdu"]]
+    print(f"frames missing from the sequence: {skipped}; events: {dict(kinds)}\n{event}")
+
+
+if __name__ == "__main__":
+    main(float(sys.argv[1]) if sys.argv[1:] else 30)
