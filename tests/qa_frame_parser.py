@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from air import Air, add_fcs
 from gnuradio.rff.protocol.claims import PROTOCOLS, parse_claim
 from gnuradio.rff.protocol.mac import parse_header
-from helpers import SHARED, needs, needs_shared, receive, run, through
+from helpers import SHARED, STATUS, needs, needs_shared, receive, run, through
 
 CASES = {
     "4188e0cd04020001003000fff631e380b0ba0a": ("wirelesshart", 1229, "0x0001"),
@@ -28,8 +28,22 @@ CASES = {
 
 
 def test_adds_the_claimed_identity():
-    frames = through(rff.frame_parser(), [{"psdu": bytes.fromhex(text)} for text in CASES]).bursts
+    frames = through(
+        rff.frame_parser(),
+        [{"psdu": bytes.fromhex(text), "channel": 11, "time": 0.0} for text in CASES],
+    ).bursts
     assert [(f["protocol"], f["network"], f["source"]) for f in frames] == list(CASES.values())
+
+
+def test_acks_without_a_frame_are_counted():
+    data, ack = "61886a3412010002000000", "02006ae479"
+    hart_data, hart_ack = "4188e0cd04010002003a000000000000", next(iter(CASES))
+    sent = [
+        (11, 0, data), (11, 0.0008, ack), (12, 0.0008, ack), (11, 0.02, ack),
+        (13, 0, hart_data), (13, 0.0017, hart_ack), (14, 0.0017, hart_ack),
+    ]  # fmt: skip
+    frames = [{"channel": c, "time": t, "psdu": bytes.fromhex(text)} for c, t, text in sent]
+    assert through(rff.frame_parser(), [*frames, STATUS]).totals["acks_without_frame"] == 3
 
 
 @given(st.binary(max_size=127) | st.binary(max_size=120).map(lambda rest: b"\x41\x88" + rest))

@@ -3,6 +3,7 @@ from gnuradio import rff
 
 from air import Air, random_psdu
 from gnuradio.rff import rff_python as native
+from gnuradio.rff.link import wire
 from helpers import STATUS, bursts_after, through
 
 
@@ -50,3 +51,17 @@ def test_a_frame_that_is_found_twice_comes_out_once():
     air.frame(0.001, 18)
     sink = decode(found(air) * 2)
     assert (len(sink.bursts), sink.totals["duplicates"]) == (1, 1)
+
+
+def test_sample_numbers_and_times_hold_after_a_year_at_125_msps():
+    air, year = Air(0.003), 366 * 86400
+    air.frame(0.001, 18)
+    (burst,) = [b for b in bursts_after(air, native.cfo_stage()) if b["channel"] == 18]
+    burst["first_sample"] += year * 125e6
+    burst["first_time_s"] += 1.8e9 + year
+    (frame,) = decode(through(rff.preamble_correlator(), [burst]).bursts).bursts
+    frame |= {"protocol": "zigbee", "network": None, "source": None}
+    envelope = wire.Envelope(wire.FRAMES, 0, 3000 * year, 3000 * year, "a")
+    (crossed,) = wire.unpack(wire.pack(envelope, [wire.encode_frame(frame)]))[1]
+    assert abs(crossed["sample"] - (year * 125_000_000 + 20_000)) <= 1
+    assert crossed["time"] - 1.8e9 - year == pytest.approx(0.001, abs=1e-6)

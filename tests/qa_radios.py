@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from gnuradio.rff.identity.model import Model
 from gnuradio.rff.service.tuning import best_center_hz
 from helpers import (
     MONITOR,
@@ -102,6 +103,23 @@ def test_a_radio_that_silently_drops_a_fifth_is_reported(fake_radio, plant, tmp_
     assert alert["coverage"] < 0.85
     assert logged(log)[-1]["samples_lost"] > 0
     assert time.time() - logged(log)[-1]["time"] < 5
+
+
+@needs_namespaces
+def test_a_model_that_is_too_slow_is_reported_and_its_shedding_adds_up(fake_radio, plant, tmp_path):
+    pytest.importorskip("torch")
+    from gnuradio.rff.research.networks import build_network, export_network
+
+    log, card = tmp_path / "events.jsonl", Model.load(plant / "site.onnx").card
+    Model(export_network(build_network("hccnn", 8)), card).save(tmp_path / "slow.onnx")
+    slow = ["--model", tmp_path / "slow.onnx", "--allow-simulated-model", "--duration=6"]
+    with listen(fake_radio, log, radio("uhd", plant / "clean"), *slow) as process:
+        errors = process.communicate(timeout=200)[1]
+    assert process.returncode == 0, errors
+    assert "this model verifies about" in errors
+    summary = logged(log)[-1]
+    assert summary["frames_shed"] > 0
+    assert summary["frames_decoded"] == summary["frames"] + summary["frames_shed"]
 
 
 @needs_namespaces

@@ -158,7 +158,7 @@ private:
         burst.cfo_hz += offset_hz;
     }
 
-    //! Strongest first.
+    //! In order of time.
     std::vector<Carrier> find_carriers(double search_end)
     {
         const int count = d_filtered.size();
@@ -188,9 +188,6 @@ private:
             window += window >= 4 && strongest > filled_power &&
                       (window + 2) * hop <= last_begin;
         }
-        std::stable_sort(
-            carriers.begin(), carriers.end(),
-            [](const auto& a, const auto& b) { return a.weight > b.weight; });
         return carriers;
     }
 

@@ -35,7 +35,7 @@ class burst_source(MessageBlock):
         if not 0 <= silence_s < 1e9:
             raise RffError(f"silence_s must be 0 or more seconds, not {silence_s}")
         super().__init__(has_input=False)
-        self.hub = Hub(silence_s)
+        self.hub = Hub(silence_s, may_overlap=not endpoint.startswith("inproc:"))
         self.stops_at_end = stop_at_end
         self._stopped = threading.Event()
         self.stopping = self._stopped.is_set

@@ -2,6 +2,7 @@
 
 from ..errors import RffError
 from ..phy import Message
+from ..protocol.acks import AckWatch
 from ..protocol.claims import parse_claim
 from .base import MessageBlock
 
@@ -16,12 +17,14 @@ class frame_parser(MessageBlock):
         if not 0 <= batch_s <= 1:
             raise RffError(f"batch_s must be 0 to 1 second, not {batch_s}")
         super().__init__(linger_s=batch_s)
+        self._acks = AckWatch()
 
     def process(self, messages: list[Message]) -> list[Message]:
         for message in messages:
             if "psdu" in message:
                 claim = parse_claim(message["psdu"])
                 message["protocol"], message["network"], message["source"] = claim
+                self.counters["acks_without_frame"] += self._acks.is_orphan(message)
             elif "counters" in message:
                 self.add_counters(message)
         return messages

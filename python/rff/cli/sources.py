@@ -11,6 +11,7 @@ from ..files.recording import SIGMF_DATATYPES, Recording, open_recording
 from ..link.wire import check_name
 from ..outputs.words import channel_list
 from ..phy import CHANNELS, Message
+from ..progress import progress
 from ..service.collection import receive
 from ..service.flowgraphs import play
 from ..service.radios import Radio, Stream
@@ -83,8 +84,6 @@ def gather_frames(
     keep_samples: bool = False,
 ) -> None:
     """Hands `take` the frames of `options.inputs`, or of the radio for `--duration`."""
-    from ..progress import progress
-
     name = check_name(options.name or "local")
     radio = radio_from(options)
     if bool(radio) == bool(options.inputs):

@@ -28,7 +28,7 @@ class _Receiver:
 class Hub:
     """`clock_s` is monotonic time, and `now_s` is UTC; they serve only to notice silence."""
 
-    def __init__(self, silence_s: float = 0) -> None:
+    def __init__(self, silence_s: float = 0, may_overlap: bool = True) -> None:
         self.counters = Counter(
             dict.fromkeys(
                 (
@@ -41,7 +41,7 @@ class Hub:
                 0,
             )
         )
-        self._silence_s = silence_s
+        self._silence_s, self._may_overlap = silence_s, may_overlap
         self._receivers: dict[str, _Receiver] = {}
         self._recent: OrderedDict[tuple[int, bytes], tuple[float, Counter[str]]] = OrderedDict()
         self._time_s = 0.0
@@ -68,7 +68,11 @@ class Hub:
         if envelope.kind == wire.FRAMES:
             for frame in items:
                 frame["receiver"] = name
-            return items if len(self._receivers) == 1 else [f for f in items if self._is_news(f)]
+            return (
+                items
+                if len(self._receivers) == 1 and not self._may_overlap
+                else [f for f in items if self._is_news(f)]
+            )
         return self._take_status(name, receiver, items[0], clock_s) if items else []
 
     def _account(self, receiver: _Receiver, envelope: wire.Envelope, frame_count: int) -> None:

@@ -39,7 +39,7 @@ COUNTERS = (
     "bursts_detected", "bursts_shed", "bursts_not_oqpsk", "bursts_oqpsk", "tones_cancelled",
     "carriers", "carriers_no_preamble", "carriers_with_preamble", "mirrored_preambles",
     "preambles", "bad_fcs", "truncated", "duplicates", "ghosts", "frames_decoded",
-    "frames_shed", "malformed_pdus",
+    "frames_shed", "acks_without_frame", "malformed_pdus",
 )  # fmt: skip
 _LATEST_TIME_S = 2e11
 
