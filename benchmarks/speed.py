@@ -118,6 +118,8 @@ def latency() -> None:
 
     monitor.play = remember
     recording, model = scene("plant")
+    rig.run_monitor(recording)  # into the page cache
+    streams.clear()
     stopwatch = Stopwatch()
     began_s = time.process_time()
     summary = rig.run_monitor(
@@ -156,7 +158,8 @@ def memory() -> None:
             recording, "--model", model, "--repeat", f"--duration={10 * (short_s - 0.35)}"
         )
         print(f"{name:10} peak memory {short_mb:.0f} MB; about ten times as long, {long_mb:.0f} MB")
-    empty = [os.devnull, "--format=ci16", "--sample-rate=100e6", "--center-freq=2440e6"]
+    (rig.FOLDER / "nothing").touch()
+    empty = [rig.FOLDER / "nothing", "--format=ci16", "--sample-rate=100e6", "--center-freq=2440e6"]
     with_model = as_process(*empty, "--model", rig.site_model(), "--allow-simulated-model")[0]
     print(f"start-up and exit: {as_process(*empty)[0]:.2f} s; with a model, {with_model:.2f} s")
 
@@ -176,20 +179,15 @@ def each_block() -> None:
         stages = [make() for make in list(makers.values())[:count]]
         return len(native.process_samples(data, "ci16", plan, stages, True, False))
 
+    def play(*chain: Any) -> None:
+        top, source = gr.top_block(), rff.recording_source(str(recording))
+        top.connect(source, *chain)
+        top.run()
+
     def detect() -> None:
-        top = gr.top_block()
-        sink = blocks.null_sink(native.ACTIVITY_BYTES)
-        top.connect(
-            rff.recording_source(str(recording)), rff.burst_detector("ci16", 100e6, 2440e6), sink
-        )
-        top.run()
+        play(rff.burst_detector("ci16", 100e6, 2440e6), blocks.null_sink(native.ACTIVITY_BYTES))
 
-    def read() -> None:
-        top = gr.top_block()
-        top.connect(rff.recording_source(str(recording)), blocks.null_sink(4))
-        top.run()
-
-    read_s = rig.timed(read).cpu_s / 2
+    read_s = rig.timed(lambda: play(blocks.null_sink(4))).cpu_s / 2
     detect_s = rig.timed(detect).cpu_s / 2 - read_s
     totals_s = [rig.timed(partial(chain, count), 5).cpu_s for count in range(len(makers) + 1)]
     bursts = chain(len(makers))

@@ -11,7 +11,7 @@ namespace gr::rff
 namespace
 {
 
-constexpr size_t most_queued = 128;
+constexpr size_t most_queued = 192;
 
 //! pmt::intern takes a global lock; `literal` must be a string literal.
 const pmt::pmt_t& key(const char* literal)

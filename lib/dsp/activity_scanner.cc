@@ -30,6 +30,7 @@ constexpr double average_s = 420e-6;
 constexpr double weak_lead_s = 1.1e-3;
 constexpr double weak_tail_s = 0.7e-3;
 constexpr double warm_up_s = 6e-3;
+constexpr int slow_cells = 3; // between looks at the level and at clipping
 
 // A frame's power density at the next channel's centre, and in the gap, with margin.
 constexpr float sidelobe_share = 1.5e-4f;
@@ -130,13 +131,16 @@ struct ActivityScanner::State {
             for (int i = 0; i < size; i += 8)
                 store(sums + i, as_float8(sums + i) + powers(out + i));
         }
-        Float8 whole{};
-        for (int i = 0; i < size; i += 8) {
+        for (int i = 0; keeps_peaks && i < size; i += 8)
             store(tops + i, larger(as_float8(sums + i), as_float8(tops + i)));
-            whole += as_float8(sums + i);
+        if (cell % slow_cells == 0) {
+            Float8 whole{};
+            for (int i = 0; i < size; i += 8)
+                whole += as_float8(sums + i);
+            constexpr float taper_gain = 1.5f;
+            band_power = total(whole) / (taper_gain * snapshots) + power(offset);
         }
-        constexpr float taper_gain = 1.5f;
-        at(cell).power = total(whole) / (taper_gain * snapshots) + power(offset);
+        at(cell).power = band_power;
 
         PerBand density;
         for (int band = 0; band < band_count; ++band) {
@@ -227,11 +231,14 @@ struct ActivityScanner::State {
         if (warming_up)
             open(covered, cell, cell);
 
-        if (strong || warming_up) {
+        if (!strong && !warming_up) {
+            clipped = false;
+        } else if (cell % slow_cells == 0) {
             const int count = std::min<int>(samples.size(), plan.cell_samples);
             load_samples(format, input, count, samples.data());
-            at(cell).clipped = is_clipped(samples.data(), count, quantum(format));
+            clipped = is_clipped(samples.data(), count, quantum(format));
         }
+        at(cell).clipped = clipped;
         ++cell;
     }
 
@@ -256,6 +263,8 @@ struct ActivityScanner::State {
     std::array<NoiseFloor, band_count> floors;
     PerBand band_scales, block_power;
     DcOffset dc;
+    float band_power = 0;
+    bool clipped = false, keeps_peaks = false;
     std::vector<PerChannel> ratios;
     PerChannel ratio_before{};
     std::array<uint16_t, 2> strong_before{};
@@ -296,6 +305,7 @@ void ActivityScanner::retune(double center_hz)
 std::vector<float> ActivityScanner::take_spectrum()
 {
     std::vector<float> peaks(d_state->peaks.size());
+    d_state->keeps_peaks = true;
     peaks.swap(d_state->peaks);
     std::rotate(peaks.begin(), peaks.begin() + peaks.size() / 2, peaks.end());
     return peaks;

@@ -3,17 +3,63 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <stdexcept>
 
 namespace gr::rff
 {
 
+namespace
+{
+
+//! Buffers this large would otherwise go back to the kernel, and fault in again.
+class Pool
+{
+public:
+    Complex* take()
+    {
+        std::scoped_lock lock(d_mutex);
+        if (d_spare.empty())
+            return make(Samples::pooled_size);
+        Complex* buffer = d_spare.back();
+        d_spare.pop_back();
+        return buffer;
+    }
+
+    void give_back(Complex* buffer)
+    {
+        std::scoped_lock lock(d_mutex);
+        if (d_spare.size() < most_spare)
+            d_spare.push_back(buffer);
+        else
+            destroy(buffer);
+    }
+
+    static Complex* make(int size)
+    {
+        return static_cast<Complex*>(::operator new(size * sizeof(Complex), alignment));
+    }
+    static void destroy(Complex* buffer) { ::operator delete(buffer, alignment); }
+
+private:
+    static constexpr size_t most_spare = 256;
+    static constexpr std::align_val_t alignment{64};
+    std::mutex d_mutex;
+    std::vector<Complex*> d_spare;
+};
+
+Pool& pool = *new Pool; // never destroyed: bursts may outlive static objects
+
+} // namespace
+
 std::pair<Samples, Complex*> Samples::allocate(int size)
 {
-    // As floats, which are not zeroed first.
-    const std::shared_ptr<float[]> held(new float[2 * size]);
-    Complex* room = reinterpret_cast<Complex*>(held.get());
-    return {{held, room, size}, room};
+    const auto held = size > pooled_size
+                          ? std::shared_ptr<Complex>(Pool::make(size), Pool::destroy)
+                          : std::shared_ptr<Complex>(pool.take(), [](Complex* buffer) {
+                                pool.give_back(buffer);
+                            });
+    return {{held, held.get(), size}, held.get()};
 }
 
 Samples Samples::copy(const Complex* values, int size)

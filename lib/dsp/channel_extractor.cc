@@ -8,6 +8,7 @@
 #include <cmath>
 #include <deque>
 #include <limits>
+#include <tuple>
 
 namespace gr::rff
 {
@@ -19,6 +20,8 @@ constexpr double stop_hz = 3e6;
 constexpr double edge_hz = 0.28e6; // a sheer edge to the band would ring past the overlap
 constexpr double piece_search_s = 3e-3; // bounds the delay on a channel that stays open
 constexpr double guard_s = 10e-6;
+static_assert((piece_search_s + noise_lead_s + max_frame_s + 0.2e-3) * max_burst_rate_hz <
+              Samples::pooled_size);
 
 int burst_fft_size(const BandPlan& plan)
 {
@@ -44,8 +47,8 @@ struct Channel {
     int center_bin = 0;
     std::vector<float> response; // from the lowest frequency up; each twice, for I and Q
     std::vector<Complex> twiddles;
-    std::vector<Complex> samples;
-    Burst burst; // describes `samples`
+    Burst burst;             // what has been gathered so far
+    Complex* room = nullptr; // where its samples are written; null while closed
     int clipped_cells = 0;
     float peak_power = 0; // of a cell
 };
@@ -145,6 +148,9 @@ struct ChannelExtractor::State {
 
     void begin(Channel& channel, double first_sample, double search_begin_s)
     {
+        std::tie(channel.burst.samples, channel.room) =
+            Samples::allocate(Samples::pooled_size);
+        channel.burst.samples.size = 0;
         channel.burst.first_sample = first_sample;
         channel.burst.first_time_s = time_s(current, first_sample);
         channel.burst.search_begin_index = search_begin_s * rate_hz;
@@ -156,15 +162,22 @@ struct ChannelExtractor::State {
         Burst& burst = ended.emplace_back(Ended{channel.burst, channel.peak_power}).burst;
         burst.search_end_index = search_end_index;
         burst.clipped = channel.clipped_cells > 1;
-        burst.samples = Samples::copy(channel.samples.data(), channel.samples.size());
         ++counters["bursts_detected"];
     }
 
     void close(Channel& channel)
     {
-        if (!channel.samples.empty())
-            hand_on(channel, channel.samples.size());
-        channel.samples.clear();
+        if (channel.room)
+            hand_on(channel, channel.burst.samples.size);
+        channel.room = nullptr;
+        channel.burst.samples = {};
+    }
+
+    static void append(Channel& channel, const Complex* values, int count)
+    {
+        std::memcpy(channel.room + channel.burst.samples.size, values,
+                    count * sizeof(Complex));
+        channel.burst.samples.size += count;
     }
 
     void cut_piece(Channel& channel)
@@ -172,12 +185,14 @@ struct ChannelExtractor::State {
         const double lead_s = noise_lead_s + 2 * guard_s;
         const int advance = piece_search_s * rate_hz;
         const double search_end = advance + (lead_s + guard_s) * rate_hz;
-        if (channel.samples.size() < search_end + (max_frame_s + 2 * guard_s) * rate_hz)
+        if (channel.burst.samples.size <
+            search_end + (max_frame_s + 2 * guard_s) * rate_hz)
             return;
         const int clipped_cells = channel.clipped_cells;
         hand_on(channel, search_end);
-        channel.samples.erase(channel.samples.begin(), channel.samples.begin() + advance);
+        const Samples whole = channel.burst.samples;
         begin(channel, channel.burst.first_sample + advance * decimation, lead_s);
+        append(channel, whole.data + advance, whole.size - advance);
         channel.clipped_cells = clipped_cells / 8;
     }
 
@@ -186,15 +201,16 @@ struct ChannelExtractor::State {
         for (int slot = 0; slot < channel_count && from < to; ++slot) {
             Channel& channel = channels[slot];
             if (!((activity.open_channels & covered) >> slot & 1)) {
-                close(channel);
+                if (channel.room)
+                    close(channel);
                 continue;
             }
             // A frame whose preamble began before the burst can still be read.
-            if (channel.samples.empty())
+            if (!channel.room)
                 begin(channel, input_sample(from), -6.1 * symbol_s);
             filter(channel);
             const Complex* valid = narrow.out.data() + narrow.size() / 16;
-            channel.samples.insert(channel.samples.end(), valid + from, valid + to);
+            append(channel, valid + from, to - from);
             channel.clipped_cells += activity.clipped;
             channel.peak_power =
                 std::max(channel.peak_power, energy(valid, cell_outputs));
@@ -214,8 +230,7 @@ struct ChannelExtractor::State {
                 burst.first_sample + burst.search_end_index * decimation;
             return std::any_of(
                 channels.begin(), channels.end(), [&](const Channel& other) {
-                    return !other.samples.empty() &&
-                           other.burst.channel != burst.channel &&
+                    return other.room && other.burst.channel != burst.channel &&
                            other.burst.first_sample + noise_lead_s * plan.sample_rate_hz <
                                end_sample &&
                            other.peak_power >

@@ -157,8 +157,8 @@ void FrameFit::solve()
 
 RFF_HOT FrameFit::Match FrameFit::match(int first_row, int end_row) const
 {
-    const float *chips = d_padded_chips.data(), *products = d_products.data(),
-                *weights = d_weights.data();
+    const float* __restrict chips = d_padded_chips.data(), *products = d_products.data(),
+                            *weights = d_weights.data();
     const Complex* rows = &d_samples[lead_rows * row_samples];
     InnerProduct excess;
     Float8 fitted_squares{}, error_squares{};
@@ -181,8 +181,11 @@ RFF_HOT FrameFit::Match FrameFit::match(int first_row, int end_row) const
 void FrameFit::compare()
 {
     early_gains.resize(early_rows);
-    for (int row = 0; row < early_rows; ++row)
-        early_gains[row] = match(row, row + 1).gain;
+    for (int row = 0; row < early_rows; ++row) {
+        const Match found = match(row, row + 1);
+        early_gains[row] = found.gain;
+        d_early_misfits[row] = found.misfit();
+    }
 
     group_gains.assign(row_count / group_rows - 1, 1.f);
     float signal = 0, noise = 0;
@@ -199,9 +202,7 @@ void FrameFit::compare()
 
 float FrameFit::misfit(int row) const
 {
-    const Match found = match(row, row + 1);
-    return (found.error_energy - power(found.gain - 1.f) * found.fitted_energy) /
-           (row_samples - 1);
+    return row < early_rows ? d_early_misfits[row] : match(row, row + 1).misfit();
 }
 
 void FrameFit::fit(const Burst& frame)

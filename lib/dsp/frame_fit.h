@@ -51,6 +51,12 @@ private:
     struct Match {
         Complex gain;
         float fitted_energy, error_energy;
+
+        float misfit() const
+        {
+            return (error_energy - std::norm(gain - 1.f) * fitted_energy) /
+                   (row_samples - 1);
+        }
     };
 
     Match match(int first_row, int end_row) const;
@@ -62,6 +68,7 @@ private:
     Interpolator d_reader;
     std::vector<Complex> d_samples;
     std::vector<float> d_padded_chips, d_products;
+    std::array<float, early_rows> d_early_misfits;
     std::array<float, 16 * 8> d_weights;
     int d_first_row = 0, d_end_row = 0;
 };

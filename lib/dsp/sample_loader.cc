@@ -37,28 +37,34 @@ RFF_HOT void load_samples(SampleFormat format, const void* input, int count,
     }
 }
 
-RFF_HOT static void deal(const Complex* samples, int count, Complex* even, Complex* odd)
+template <class Word>
+static void deal(const char* input, int count, char* __restrict even,
+                 char* __restrict odd)
 {
-    for (int i = 0; i < count; i += 8) {
-        const Float8 a = as_float8(samples + i), b = as_float8(samples + i + 4);
-        store(even + i / 2, __builtin_shufflevector(a, b, 0, 1, 4, 5, 8, 9, 12, 13));
-        store(odd + i / 2, __builtin_shufflevector(a, b, 2, 3, 6, 7, 10, 11, 14, 15));
+    for (int i = 0; i < count / 2; ++i) {
+        std::memcpy(even + i * sizeof(Word), input + 2 * i * sizeof(Word), sizeof(Word));
+        std::memcpy(odd + i * sizeof(Word), input + (2 * i + 1) * sizeof(Word),
+                    sizeof(Word));
     }
+}
+
+RFF_HOT static void deal(const char* input, int width, int count, char* even, char* odd)
+{
+    width == 2   ? deal<uint16_t>(input, count, even, odd)
+    : width == 4 ? deal<uint32_t>(input, count, even, odd)
+                 : deal<uint64_t>(input, count, even, odd);
 }
 
 void load_alternately(SampleFormat format, const void* input, int count, Complex* even,
                       Complex* odd)
 {
-    constexpr int run = 128;
-    alignas(64) float parts[2 * run];
-    Complex* samples = reinterpret_cast<Complex*>(parts);
-    const int width = bytes_per_sample(format);
+    // Dealt before they are widened, which moves fewer bytes.
+    const int run = std::min(count, 512), width = bytes_per_sample(format);
+    alignas(64) char evens[2048], odds[2048];
     for (int i = 0; i < count; i += run) {
-        const char* from = static_cast<const char*>(input) + i * width;
-        for (int byte = 0; byte < run * width; byte += 64)
-            __builtin_prefetch(from + count * width + byte, 0, 2); // for the next block
-        load_samples(format, from, run, samples);
-        deal(samples, run, even + i / 2, odd + i / 2);
+        deal(static_cast<const char*>(input) + i * width, width, run, evens, odds);
+        load_samples(format, evens, run / 2, even + i / 2);
+        load_samples(format, odds, run / 2, odd + i / 2);
     }
 }
 

@@ -16,7 +16,7 @@ from ..errors import one_line
 from ..phy import Message
 
 IN, OUT = pmt.intern("in"), pmt.intern("out")
-_MOST_IN_BATCH = 128
+_MOST_IN_BATCH = 192
 _MOST_BATCHES = 4
 _BLOCKS: "WeakValueDictionary[str, MessageBlock]" = WeakValueDictionary()
 RETRY_S = 0.002

@@ -16,7 +16,7 @@ from ..files.recording import Capture, Recording, open_recording
 from ..files.samples import COMPONENTS, SampleReader, block_format
 from .base import Guarded
 
-_PACED_STEP_S = 1e-3
+_PACED_STEP_S = 1.5e-3
 _READ_SAMPLES = 1 << 17
 _WORK_DONE = -1
 
@@ -72,7 +72,8 @@ class recording_source(Guarded, gr.sync_block):
             if not (self._repeat and self._position):
                 return _WORK_DONE
             self._reader.rewind()
-            self._coming, self._position, count = deque(self.recording.captures), 0, 0
+            self._coming, self._position = deque(self.recording.captures), 0
+            return self._play(output)  # giving nothing would make the scheduler pause
         self._position += count
         self._played += count
         return count

@@ -14,7 +14,7 @@ from ..blocks.recording_source import recording_source
 from ..files.recording import Recording
 from .radios import Stream
 
-_RECORDING_BATCH_S = 0.012
+_RECORDING_BATCH_S = 0.025
 
 
 def play(recording: Recording, paced: bool = False, repeat: bool = False) -> Stream:

@@ -17,6 +17,8 @@ struct RFF_API Samples {
     const Complex* data = nullptr;
     int size = 0;
 
+    static constexpr int pooled_size = 60'000; // holds the channelizer's longest piece
+
     //! New samples, and where to write them.
     static std::pair<Samples, Complex*> allocate(int size);
     static Samples copy(const Complex* values, int size);
