@@ -66,30 +66,28 @@ def oracle_ratios(site: Site) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """
     terms = np.concatenate(CORRELATED)
 
-    def by_radio(conditions: Conditions, count: int) -> np.ndarray:
-        heard = frames(site, conditions, count, [ORACLE_CHANNEL])
-        return np.array([frame["impairments"][terms] for frame in heard]).reshape(
-            count, site.radios, -1
-        )
-
-    def log_density(values: np.ndarray, mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-        return stats.multivariate_normal(mean, covariance).logpdf(values)
+    def by_radio(heard: list[Message]) -> list[np.ndarray]:
+        return [
+            np.array([f["impairments"][terms] for f in heard if f["source"] == f"0x{a:04x}"], float)
+            for a in site.transmitters
+        ]
 
     genuine: list[np.ndarray] = []
     forged: list[np.ndarray] = []
     for size in 19, 78:
         conditions = replace(AT_22_DB, psdu_bytes=(size,))
-        own = by_radio(conditions, 200).astype(float)
-        others = np.vstack(
-            [by_radio(replace(conditions, seed=9 + n, stranger=n), 1) for n in range(1, 81)]
-        )
+        own = by_radio(frames(site, conditions, 200, [ORACLE_CHANNEL]))
+        draws = (replace(conditions, seed=9 + n, stranger=n) for n in range(1, 61))
+        others = by_radio([f for draw in draws for f in frames(site, draw, 1, [ORACLE_CHANNEL])])
         for radio in range(site.radios):
-            # Strangers of a product are described by those of the other radios' places.
-            kin = [r for r in range(site.radios) if r != radio and r % 2 == radio % 2]
-            population = others[:, kin].reshape(-1, len(terms)).astype(float)
-            laws = [(part.mean(0), np.cov(part.T)) for part in (own[:, radio], population)]
-            for scores, values in (genuine, own[:, radio]), (forged, others[:, radio]):
-                scores.append(log_density(values, *laws[0]) - log_density(values, *laws[1]))
+            # A product's strangers are described by those at its other radios' addresses.
+            kin = np.vstack([others[r] for r in range(radio % 2, site.radios, 2) if r != radio])
+            laws = [
+                stats.multivariate_normal(p.mean(0) * 1e3, np.cov(p.T * 1e3))
+                for p in (own[radio], kin)
+            ]
+            for scores, values in (genuine, own[radio]), (forged, others[radio]):
+                scores.append(laws[0].logpdf(values * 1e3) - laws[1].logpdf(values * 1e3))
     return genuine, forged
 
 
@@ -176,7 +174,7 @@ def false_alerts(wanted: int = 1_000_000) -> None:
     site_number = 0
     while totals["frames"] < wanted:
         site_number += 1
-        site = Site(2000 + site_number, family=list(FAMILIES)[site_number % len(FAMILIES)])
+        site = Site(3000 + site_number, family=list(FAMILIES)[site_number % len(FAMILIES)])
         verifier = Verifier(enrol(frames(site, ENROLMENT, 4)))
         for stretch in range(1, 6):
             level_db, warming_c = rng.uniform(15, 40), rng.uniform(-25, 25)

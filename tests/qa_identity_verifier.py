@@ -170,6 +170,15 @@ def test_moving_warming_and_wifi_raise_no_alert(model):
     assert share(events, "match") > 0.95
 
 
+@pytest.mark.parametrize("warming_c", [-25, 25])
+def test_a_whole_day_at_another_temperature_raises_no_alert(warming_c):
+    """The leakage of two of these radios turns by about half a radian."""
+    site = replace(EASY_SITE, seed=2001)
+    model = enrolled(simulated(2, site=site))
+    frames = simulated(3, site=site, seed=1, snr_db=(35, 45), warming_c=(warming_c, warming_c))
+    assert only(verify(model, frames), "alert") == []
+
+
 def test_enrolment_from_30_bursts_on_one_channel_holds_on_all(genuine, forged):
     narrow = enrolled(simulated(30, [11], seed=8))
     assert share(verify(narrow, genuine), "match") > 0.97

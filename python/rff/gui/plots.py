@@ -56,7 +56,7 @@ class WaterfallPlot:
 class ActivityPlot:
     def __init__(self) -> None:
         self.widget = make_plot("Activity by channel (red: mismatches)", "channel", "frames")
-        self.widget.getAxis("bottom").setTicks([[(c, str(c)) for c in CHANNELS]])
+        self.widget.getAxis("bottom").setTicks([[(c, str(c)) for c in CHANNELS[::2]]])
         self._bars = [
             pyqtgraph.BarGraphItem(x=list(CHANNELS), height=0, width=0.7, brush=c, pen=c)
             for c in (NEUTRAL, BAD)

@@ -43,7 +43,7 @@ class Pooling:
     impostor_share: float = 0.1
     slope: float = 3.0
     most_per_burst: float = 4.5
-    slack: float = 0.5
+    slack: float = 0.25
     """A mismatch by less than this is no evidence."""
 
     def __post_init__(self) -> None:

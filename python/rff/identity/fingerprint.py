@@ -19,6 +19,8 @@ NOISE_MARGIN = 1.3
 ACK_BYTES = 19
 _FIXED_SCATTER = 0.15
 _BAND_SHARE = 0.015
+_SEASONAL_SHARE = 0.005
+_SEASONAL_RAD = 0.18
 _UNKNOWN_VARIANCE = 1e5
 
 _POSITIONS = band_position(np.array(CHANNELS))
@@ -196,6 +198,17 @@ def fit_axes(devices: Sequence[Columns]) -> Axes:
     return axes
 
 
+def _leakage_variance(axes: Axes, mean: np.ndarray) -> np.ndarray:
+    """For a turn of one radian."""
+    size = np.linalg.norm((mean @ np.linalg.inv(axes.rotation))[:, LEAKAGE], axis=1).mean()
+    return axes.project(LEAKAGE * size)
+
+
+def seasonal_drift(axes: Axes, mean: np.ndarray) -> np.ndarray:
+    """The further variance that a much warmer or colder day may bring."""
+    return _SEASONAL_SHARE * axes.between_units + _leakage_variance(axes, mean) * _SEASONAL_RAD**2
+
+
 def fit_fingerprint(columns: Columns, axes: Axes) -> Fingerprint:
     bursts = _Bursts(columns, axes)
     for _ in range(3):
@@ -211,8 +224,7 @@ def fit_fingerprint(columns: Columns, axes: Axes) -> Fingerprint:
     def allowance(absolute: np.ndarray, share: np.ndarray) -> np.ndarray:
         return np.asarray(axes.project(absolute) + axes.project(share) / shares * size**2)
 
-    leakage = np.linalg.norm((mean @ np.linalg.inv(axes.rotation))[:, LEAKAGE], axis=1).mean()
-    turning = axes.project(LEAKAGE * leakage * LEAKAGE_DRIFT_RAD)
+    turning = _leakage_variance(axes, mean) * LEAKAGE_DRIFT_RAD**2
     settled = doubt + allowance(PRIOR.drift, PRIOR.drift_share) + turning
     clipping = allowance(PRIOR.clipping, PRIOR.clipping_share)
     clipped = float(np.mean(columns["clipped"]))

@@ -13,6 +13,7 @@ from .fingerprint import (
     SCATTER_FIXED,
     Axes,
     Fingerprint,
+    seasonal_drift,
 )
 from .graphs import Graph
 from .model import CANDIDATES
@@ -50,31 +51,37 @@ def build_graph(axes: Axes, fingerprints: Sequence[Fingerprint]) -> onnx.ModelPr
         scatter,
         look_up("variances", variance_rows, [f.variance for f in fingerprints]),
     )
-    stranger = g("Add", own, axes.between_units)
     squared = g("Div", g("Mul", error, error), PRIOR.freedom.astype(float))
     ones = np.ones(axis_count)
 
     def penalty(variance: str) -> str:
-        return g(
-            "MatMul", g("Log", g("Add", g("Div", squared, variance), 1.0)), PRIOR.freedom + 1.0
-        )
+        terms = g("Log", g("Add", g("Div", squared, variance), 1.0))
+        return g("MatMul", terms, PRIOR.freedom + 1.0)
 
-    own_penalty = penalty(own)
+    def add_score(name: str, variance: str) -> tuple[str, str]:
+        """Twice the log-likelihood ratio is nearly a weighted chi-square for the enrolled radio.
+        Wilson and Hilferty's cube root makes that a normal deviate, whatever the SNR."""
+        stranger, own_penalty = g("Add", variance, axes.between_units), penalty(variance)
+        weights = g("Div", axes.between_units, stranger)
+        total = g("MatMul", weights, ones)
+        squares = g("MatMul", g("Mul", weights, weights), ones * 2 / 9)
+        spread = g("Div", squares, g("Mul", total, total))
+        ratio = g("Relu", g("Sub", own_penalty, penalty(stranger)))
+        root = g("Pow", g("Div", ratio, total), 1 / 3)
+        deviate = g("Div", g("Sub", g("Add", root, spread), 1.0), g("Sqrt", spread))
+        g("Sub", TOLERATED_SIGMA, deviate, name=name)
+        return stranger, own_penalty
+
+    stranger, own_penalty = add_score("scores", own)
     g("Sub", g("MatMul", g("Log", own), -ones), own_penalty, name="fit")
     g("MatMul", g("Log", g("Div", stranger, own)), ones / 2, name="information")
-
-    # Twice the log-likelihood ratio is nearly a weighted chi-square for the enrolled radio.
-    # Wilson and Hilferty's cube root makes that a normal deviate, whatever the SNR.
-    weights = g("Div", axes.between_units, stranger)
-    total = g("MatMul", weights, ones)
-    spread = g("Div", g("MatMul", g("Mul", weights, weights), ones * 2 / 9), g("Mul", total, total))
-    root = g("Pow", g("Div", g("Relu", g("Sub", own_penalty, penalty(stranger))), total), 1 / 3)
-    deviate = g("Div", g("Sub", g("Add", root, spread), 1.0), g("Sqrt", spread))
-    g("Sub", TOLERATED_SIGMA, deviate, name="scores")
+    # Drift repeats in every burst, so pooling would make an alert of even a little.
+    drift = look_up("drifts", candidates, [seasonal_drift(axes, f.mean) for f in fingerprints])
+    add_score("pooling_scores", g("Add", own, drift))
     back = np.linalg.inv(axes.rotation)
     g("MatMul", error, back, name="residuals")
     g("MatMul", own, back**2, name="tolerances")
-    return g.finish(scores=2, fit=2, information=2, residuals=3, tolerances=3)
+    return g.finish(scores=2, pooling_scores=2, fit=2, information=2, residuals=3, tolerances=3)
 
 
 def read_fingerprints(graph: onnx.ModelProto, count: int) -> list[Fingerprint]:

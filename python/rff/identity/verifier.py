@@ -100,30 +100,28 @@ class Verifier:
 
     def _score(
         self, frames: Sequence[Message], devices: Sequence[int], shift: np.ndarray | None = None
-    ) -> list[tuple[float, float]]:
+    ) -> list[tuple[float, float, float]]:
+        """For each frame: its score, the score to pool, and its information."""
         columns = to_columns(frames, self._model.columns)
         if shift is not None:
             columns["impairments"] = columns["impairments"] - shift
         results = self._model.run(columns, np.array(devices))
-        scores = results["scores"].tolist()
-        information = (
-            results["information"].tolist()
-            if "information" in results
-            else [math.inf] * len(scores)
-        )
-        return list(zip(scores, information, strict=True))
+        scores = results["scores"]
+        pooled = results.get("pooling_scores", scores)
+        information = results.get("information", np.full(len(scores), math.inf))
+        return list(zip(scores.tolist(), pooled.tolist(), information.tolist(), strict=True))
 
     def _weigh(
-        self, frame: Message, device: int, score: float, information: float
+        self, frame: Message, device: int, score: float, pooled: float, information: float
     ) -> list[Message]:
         card = self._model.card
         threshold = card.devices[device].threshold
         common = self._shifts[frame.get("receiver", "")]
-        margin = score - threshold
-        verdict, reason = judge(margin, information)
+        verdict, reason = judge(score - threshold, information)
         if verdict == "mismatch" and common.shift is not None:
-            margin = max(margin, self._score([frame], [device], common.shift)[0][0] - threshold)
-            if margin >= 0:
+            ((shifted, shifted_pooled, _),) = self._score([frame], [device], common.shift)
+            pooled = max(pooled, shifted_pooled)
+            if shifted >= threshold:
                 verdict, reason = "undecided", "receiver_changed"
         frame["verdict"], frame["score"] = verdict, score if math.isfinite(score) else None
         if reason:
@@ -133,7 +131,7 @@ class Verifier:
         common.observe(device, frame)
         identity = Identity(frame["network"], frame["source"])
         suspicion = self._suspicions[identity]
-        suspicion.add(frame, card.pooling.evidence(margin))
+        suspicion.add(frame, card.pooling.evidence(max(score, pooled) - threshold))
         if suspicion.is_open and suspicion.evidence == 0:
             return [self._close(identity, frame["time"], "matches_again")]
         return self._raise_alert(frame, device, suspicion, common) if suspicion.is_due else []

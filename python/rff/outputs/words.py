@@ -43,7 +43,7 @@ def _mismatch(event: Message) -> str:
     ]
     if event["differs"]:
         parts.append(f"they differ in {_differences(event)}")
-    heard = "is still heard" if event["genuine_still_heard"] else "has not been heard since"
+    heard = "is still heard" if event["genuine_still_heard"] else "was not heard between them"
     parts.append(f"the genuine radio {heard}")
     if event["resembles"]:
         parts.append(f"the sender resembles {device(event['resembles'])}")
