@@ -174,7 +174,7 @@ def false_alerts(wanted: int = 1_000_000) -> None:
     site_number = 0
     while totals["frames"] < wanted:
         site_number += 1
-        site = Site(3000 + site_number, family=list(FAMILIES)[site_number % len(FAMILIES)])
+        site = Site(4000 + site_number, family=list(FAMILIES)[site_number % len(FAMILIES)])
         verifier = Verifier(enrol(frames(site, ENROLMENT, 4)))
         for stretch in range(1, 6):
             level_db, warming_c = rng.uniform(15, 40), rng.uniform(-25, 25)

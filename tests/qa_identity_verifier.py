@@ -171,9 +171,10 @@ def test_moving_warming_and_wifi_raise_no_alert(model):
 
 
 @pytest.mark.parametrize("warming_c", [-25, 25])
-def test_a_whole_day_at_another_temperature_raises_no_alert(warming_c):
-    """The leakage of two of these radios turns by about half a radian."""
-    site = replace(EASY_SITE, seed=2001)
+@pytest.mark.parametrize("seed", [2001, 3001])
+def test_a_whole_day_at_another_temperature_raises_no_alert(warming_c, seed):
+    """The leakage of some of these radios turns by half a radian or more."""
+    site = replace(EASY_SITE, seed=seed)
     model = enrolled(simulated(2, site=site))
     frames = simulated(3, site=site, seed=1, snr_db=(35, 45), warming_c=(warming_c, warming_c))
     assert only(verify(model, frames), "alert") == []

@@ -119,6 +119,7 @@ def test_a_model_that_is_too_slow_is_reported_and_its_shedding_adds_up(fake_radi
     assert "this model verifies about" in errors
     summary = logged(log)[-1]
     assert summary["frames_shed"] > 0
+    assert only(logged(log), "not_listening") == []
     assert summary["frames_decoded"] == summary["frames"] + summary["frames_shed"]
 
 

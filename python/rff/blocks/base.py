@@ -17,7 +17,7 @@ from ..phy import Message
 
 IN, OUT = pmt.intern("in"), pmt.intern("out")
 _MOST_IN_BATCH = 192
-_MOST_BATCHES = 4
+_MOST_WAITING = 64
 _BLOCKS: "WeakValueDictionary[str, MessageBlock]" = WeakValueDictionary()
 RETRY_S = 0.002
 
@@ -94,7 +94,7 @@ class MessageBlock(Guarded, gr.basic_block):
         ours = [reader for reader in readers if reader]
         if len(ours) < len(readers):
             return bool(native.try_publish(self._native_block, messages))
-        if any(len(reader._inbox) >= _MOST_BATCHES for reader in ours):
+        if any(sum(map(len, list(reader._inbox))) >= _MOST_WAITING for reader in ours):
             return False
         for reader in ours:
             reader._inbox.append(messages if len(ours) == 1 else list(map(dict, messages)))

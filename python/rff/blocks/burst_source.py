@@ -1,5 +1,6 @@
 """Takes frames from any number of burst sinks."""
 
+import math
 import threading
 import time
 from pathlib import Path
@@ -12,11 +13,12 @@ from ..link import security
 from ..link.hub import Hub
 from ..link.sockets import DEFAULT_ENDPOINT, close_socket, make_socket
 from ..phy import Message
-from .base import MessageBlock
+from .base import RETRY_S, MessageBlock
 
 _POLL_MS = 100
 _MOST_IN_BATCH = 64
 _DRAIN_S = 3.0
+_HURRY_S = 1.0
 
 
 class burst_source(MessageBlock):
@@ -40,6 +42,7 @@ class burst_source(MessageBlock):
         self._stopped = threading.Event()
         self.stopping = self._stopped.is_set
         self._drain_until_s: float | None = None
+        self._shed_from_s = math.inf
         self._thread = threading.Thread(target=self._run, daemon=True)
         self.alive_s = time.monotonic()
 
@@ -55,6 +58,10 @@ class burst_source(MessageBlock):
     def start(self) -> bool:
         self._thread.start()
         return True
+
+    def hurry(self) -> None:
+        """In a moment, begins to shed and count what the next block has no room for."""
+        self._shed_from_s = time.monotonic() + _HURRY_S
 
     def finish(self) -> None:
         """Ends the stream once what has already arrived is passed on."""
@@ -88,12 +95,21 @@ class burst_source(MessageBlock):
             if self._gatekeeper and self._gatekeeper.socket in ready:
                 self.hub.counters["keys_refused"] += not self._gatekeeper.answer()
             if self._socket in ready:
-                self.publish(self._receive(clock_s))
+                self._pass_on(self._receive(clock_s))
             if draining and (not ready or clock_s > draining):
                 return
             if clock_s - checked_s > _POLL_MS / 1e3:
                 checked_s = clock_s
                 self.publish(self.hub.check_silence(clock_s, time.time()))
+
+    def _pass_on(self, messages: list[Message]) -> None:
+        while messages and not self._try_publish(messages) and not self.stopping():
+            if time.monotonic() < self._shed_from_s:
+                time.sleep(RETRY_S)
+                continue
+            self.hub.counters["frames_shed"] += sum("psdu" in message for message in messages)
+            self.publish([message for message in messages if "kind" in message])
+            return
 
     def _receive(self, clock_s: float) -> list[Message]:
         messages: list[Message] = []

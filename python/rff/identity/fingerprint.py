@@ -20,7 +20,7 @@ ACK_BYTES = 19
 _FIXED_SCATTER = 0.15
 _BAND_SHARE = 0.015
 _SEASONAL_SHARE = 0.005
-_SEASONAL_RAD = 0.18
+_SEASONAL_LEAKAGE_SHARE = 0.1
 _UNKNOWN_VARIANCE = 1e5
 
 _POSITIONS = band_position(np.array(CHANNELS))
@@ -206,7 +206,10 @@ def _leakage_variance(axes: Axes, mean: np.ndarray) -> np.ndarray:
 
 def seasonal_drift(axes: Axes, mean: np.ndarray) -> np.ndarray:
     """The further variance that a much warmer or colder day may bring."""
-    return _SEASONAL_SHARE * axes.between_units + _leakage_variance(axes, mean) * _SEASONAL_RAD**2
+    return (
+        _SEASONAL_SHARE * axes.between_units
+        + _leakage_variance(axes, mean) * _SEASONAL_LEAKAGE_SHARE**2
+    )
 
 
 def fit_fingerprint(columns: Columns, axes: Axes) -> Fingerprint:

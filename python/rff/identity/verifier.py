@@ -12,6 +12,7 @@ from ..protocol.claims import Identity
 from .common_shift import CommonShift
 from .incidents import QUIET_S, Suspicion
 from .inputs import to_columns
+from .leakage import turn_shift
 from .newcomers import Newcomers
 from .priors import PRIOR
 from .verdicts import flaw, judge, out_of_range
@@ -128,6 +129,8 @@ class Verifier:
             frame["reason"] = reason
             return []
 
+        if pooled < threshold and "residuals" in self._model.outputs:
+            pooled = max(pooled, self._pooled_after_turn(frame, device))
         common.observe(device, frame)
         identity = Identity(frame["network"], frame["source"])
         suspicion = self._suspicions[identity]
@@ -135,6 +138,11 @@ class Verifier:
         if suspicion.is_open and suspicion.evidence == 0:
             return [self._close(identity, frame["time"], "matches_again")]
         return self._raise_alert(frame, device, suspicion, common) if suspicion.is_due else []
+
+    def _pooled_after_turn(self, frame: Message, device: int) -> float:
+        results = self._model.run(to_columns([frame], self._model.columns), np.array([device]))
+        shift = turn_shift(frame["impairments"], results["residuals"][0])
+        return self._score([frame], [device], shift)[0][1]
 
     def _raise_alert(
         self, frame: Message, device: int, suspicion: Suspicion, common: CommonShift

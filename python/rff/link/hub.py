@@ -66,6 +66,8 @@ class Hub:
         receiver = self._receivers.get(name) or self._receivers.setdefault(name, _Receiver(clock_s))
         self._account(receiver, envelope, len(items) if envelope.kind == wire.FRAMES else 0)
         if envelope.kind == wire.FRAMES:
+            # Under overload a status may be shed or late, but frames show life too.
+            receiver.heard_s = clock_s
             for frame in items:
                 frame["receiver"] = name
             return (

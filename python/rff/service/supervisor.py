@@ -121,6 +121,8 @@ class Supervisor:
 
     def _drain(self, burst_source: Any) -> None:
         played_out = self.front is not None and self.front.ended.is_set()
+        if self._back and not played_out:
+            burst_source.hurry()
         try:
             self._end_front(_DRAIN_S)
         finally:
@@ -131,5 +133,6 @@ class Supervisor:
                 ):
                     if self._back.ended.wait(_TICK_S) or not burst_source.stops_at_end:
                         break
+                burst_source.hurry()
                 burst_source.finish()
-                self._wait_for(self._back, _DRAIN_S)
+                self._wait_for(self._back, 2 * _DRAIN_S)
