@@ -163,7 +163,8 @@ def enrolment_cost() -> None:
     for channels in (11,), (18,), (12, 24):
         site = Site(SEEDS[1], family="direct")
         verifier = Verifier(enrol(frames(site, ENROLMENT, 30 // len(channels), channels)))
-        verifier.process(frames(site, AT_22_DB, 4))
+        events = verifier.process(frames(site, AT_22_DB, 8))
+        verifier.counters["alerts"] = sum(event["event"] == "alert" for event in events)
         print(f"30 bursts on {channels}, judged on all channels: {dict(verifier.counters)}")
 
 

@@ -128,7 +128,7 @@ def test_a_rejoin_under_a_new_address_is_not_called_spoofing(model, genuine, for
 
 
 def test_a_changed_receiver_is_reported_once_and_impostors_are_still_caught(model):
-    changed = replace(Receiver.draw(0), onset_gain=0.7j)
+    changed = replace(Receiver.draw(0), onset_gain=1.5j)
     frames = simulated(2, seed=4, receiver=changed)
     events = verify(
         model, frames + sent_by(simulated(1, seed=5, receiver=changed, stranger=1), "0x0005")
@@ -137,7 +137,9 @@ def test_a_changed_receiver_is_reported_once_and_impostors_are_still_caught(mode
         ("receiver_changed", None),
         ("identity_mismatch", "0x0005"),
     ]
-    assert events[200]["reason"] == "receiver_changed"
+    later = events[120:240]
+    assert {event.get("reason") for event in later} - {None} == {"receiver_changed"}
+    assert share(later, "mismatch") < 0.05
 
 
 def test_impostors_on_every_address_are_not_a_changed_receiver(model, forged):

@@ -204,12 +204,13 @@ def _leakage_variance(axes: Axes, mean: np.ndarray) -> np.ndarray:
     return axes.project(LEAKAGE * size)
 
 
-def seasonal_drift(axes: Axes, mean: np.ndarray) -> np.ndarray:
-    """The further variance that a much warmer or colder day may bring."""
-    return (
-        _SEASONAL_SHARE * axes.between_units
-        + _leakage_variance(axes, mean) * _SEASONAL_LEAKAGE_SHARE**2
-    )
+def lasting_error(axes: Axes, fingerprint: Fingerprint) -> np.ndarray:
+    """By channel, the further variance of errors that repeat in burst after burst: from a much
+    warmer or colder day, and from a channel far from those enrolled."""
+    leakage = _leakage_variance(axes, fingerprint.mean) * _SEASONAL_LEAKAGE_SHARE**2
+    doubt = fingerprint.variance[0]
+    extrapolation = np.maximum(doubt - 2 * doubt.min(0), 0)
+    return _SEASONAL_SHARE * axes.between_units + leakage + 4 * extrapolation
 
 
 def fit_fingerprint(columns: Columns, axes: Axes) -> Fingerprint:

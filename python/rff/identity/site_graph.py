@@ -13,7 +13,7 @@ from .fingerprint import (
     SCATTER_FIXED,
     Axes,
     Fingerprint,
-    seasonal_drift,
+    lasting_error,
 )
 from .graphs import Graph
 from .model import CANDIDATES
@@ -76,7 +76,7 @@ def build_graph(axes: Axes, fingerprints: Sequence[Fingerprint]) -> onnx.ModelPr
     g("Sub", g("MatMul", g("Log", own), -ones), own_penalty, name="fit")
     g("MatMul", g("Log", g("Div", stranger, own)), ones / 2, name="information")
     # Drift repeats in every burst, so pooling would make an alert of even a little.
-    drift = look_up("drifts", candidates, [seasonal_drift(axes, f.mean) for f in fingerprints])
+    drift = look_up("drifts", mean_rows, [lasting_error(axes, f) for f in fingerprints])
     add_score("pooling_scores", g("Add", own, drift))
     back = np.linalg.inv(axes.rotation)
     g("MatMul", error, back, name="residuals")
