@@ -13,7 +13,7 @@ from helpers import ROOT, needs
 def test_damaged_frames_and_hostile_metadata(tmp_path):
     sources = [ROOT / "tests" / "fuzz_dsp.cc", *sorted((ROOT / "lib" / "dsp").glob("*.cc"))]
     flags = subprocess.check_output(
-        ["pkg-config", "--cflags", "--libs", "eigen3", "fftw3f", "volk"], text=True
+        ["pkg-config", "--cflags", "--libs", "eigen3", "fftw3f", "volk", "spdlog"], text=True
     )
     checks = [
         "-fsanitize=address,undefined,float-cast-overflow",

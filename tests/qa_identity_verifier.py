@@ -238,9 +238,9 @@ def test_evidence_replays_to_the_same_decision(model_path, genuine, forged, tmp_
         alert["differs"],
     )
     scores = [e["score"] for e in only(events, "frame") if e["verdict"] == "mismatch"]
-    assert [e["score"] for e in only(replayed, "frame")] == pytest.approx(
-        scores[: alert["mismatches"]], abs=0.01
-    )
+    assert [
+        e["score"] for e in only(replayed, "frame") if e["verdict"] == "mismatch"
+    ] == pytest.approx(scores[: alert["mismatches"]], abs=0.01)
 
 
 def test_evidence_stops_at_its_limit_and_nothing_is_deleted(model_path, forged, tmp_path):

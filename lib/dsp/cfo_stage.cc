@@ -158,7 +158,7 @@ private:
         burst.cfo_hz += offset_hz;
     }
 
-    //! In order of time.
+    //! Strongest first: of two estimates of one carrier, the decoder keeps the first.
     std::vector<Carrier> find_carriers(double search_end)
     {
         const int count = d_filtered.size();
@@ -188,6 +188,9 @@ private:
             window += window >= 4 && strongest > filled_power &&
                       (window + 2) * hop <= last_begin;
         }
+        std::stable_sort(
+            carriers.begin(), carriers.end(),
+            [](const auto& a, const auto& b) { return a.weight > b.weight; });
         return carriers;
     }
 

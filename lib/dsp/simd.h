@@ -5,7 +5,9 @@
 
 // Hot loops are compiled for AVX2 and AVX-512 too, and picked at load time. Arm always
 // has NEON.
-#if defined(__x86_64__) && defined(__linux__) && __GNUC__ >= 12
+#if defined(__SANITIZE_ADDRESS__)
+#define RFF_HOT
+#elif defined(__x86_64__) && defined(__linux__) && __GNUC__ >= 12
 #define RFF_HOT                                                                          \
     __attribute__((flatten, target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else

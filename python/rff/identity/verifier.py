@@ -10,9 +10,9 @@ import numpy as np
 from ..phy import Message
 from ..protocol.claims import Identity
 from .common_shift import CommonShift
+from .drift import score_beyond_drift
 from .incidents import QUIET_S, Suspicion
 from .inputs import to_columns
-from .leakage import turn_shift
 from .newcomers import Newcomers
 from .priors import PRIOR
 from .verdicts import flaw, judge, out_of_range
@@ -100,49 +100,41 @@ class Verifier:
         return int(device)
 
     def _score(
-        self, frames: Sequence[Message], devices: Sequence[int], shift: np.ndarray | None = None
-    ) -> list[tuple[float, float, float]]:
-        """For each frame: its score, the score to pool, and its information."""
-        columns = to_columns(frames, self._model.columns)
-        if shift is not None:
-            columns["impairments"] = columns["impairments"] - shift
-        results = self._model.run(columns, np.array(devices))
-        scores = results["scores"]
-        pooled = results.get("pooling_scores", scores)
-        information = results.get("information", np.full(len(scores), math.inf))
-        return list(zip(scores.tolist(), pooled.tolist(), information.tolist(), strict=True))
+        self, frames: Sequence[Message], devices: Sequence[int]
+    ) -> list[tuple[float, float]]:
+        """Each frame's score and information."""
+        results = self._model.run(to_columns(frames, self._model.columns), np.array(devices))
+        information = results.get("information", np.full(len(frames), math.inf))
+        return list(zip(results["scores"].tolist(), information.tolist(), strict=True))
 
     def _weigh(
-        self, frame: Message, device: int, score: float, pooled: float, information: float
+        self, frame: Message, device: int, score: float, information: float
     ) -> list[Message]:
         card = self._model.card
         threshold = card.devices[device].threshold
         common = self._shifts[frame.get("receiver", "")]
         verdict, reason = judge(score - threshold, information)
+        pooled = score
         if verdict == "mismatch" and common.shift is not None:
-            ((shifted, shifted_pooled, _),) = self._score([frame], [device], common.shift)
-            pooled = max(pooled, shifted_pooled)
-            if shifted >= threshold:
+            shifted = frame | {"impairments": frame["impairments"] - common.shift}
+            pooled = max(score, self._score([shifted], [device])[0][0])
+            if pooled >= threshold:
                 verdict, reason = "undecided", "receiver_changed"
         frame["verdict"], frame["score"] = verdict, score if math.isfinite(score) else None
         if reason:
             frame["reason"] = reason
             return []
 
-        if pooled < threshold and "residuals" in self._model.outputs:
-            pooled = max(pooled, self._pooled_after_turn(frame, device))
         common.observe(device, frame)
         identity = Identity(frame["network"], frame["source"])
         suspicion = self._suspicions[identity]
-        suspicion.add(frame, card.pooling.evidence(max(score, pooled) - threshold))
+        if verdict == "mismatch" and "pooling_scores" in self._model.outputs:
+            matches = suspicion.recent_matches(frame["time"])
+            pooled = max(pooled, score_beyond_drift(self._model, frame, device, matches))
+        suspicion.add(frame, card.pooling.evidence(pooled - threshold))
         if suspicion.is_open and suspicion.evidence == 0:
             return [self._close(identity, frame["time"], "matches_again")]
         return self._raise_alert(frame, device, suspicion, common) if suspicion.is_due else []
-
-    def _pooled_after_turn(self, frame: Message, device: int) -> float:
-        results = self._model.run(to_columns([frame], self._model.columns), np.array([device]))
-        shift = turn_shift(frame["impairments"], results["residuals"][0])
-        return self._score([frame], [device], shift)[0][1]
 
     def _raise_alert(
         self, frame: Message, device: int, suspicion: Suspicion, common: CommonShift
@@ -150,7 +142,7 @@ class Verifier:
         answer, shift = common.test(self._model, suspicion.since_s)
         if answer == "perhaps" and suspicion.mismatches < _MOST_HELD_BURSTS:
             return []
-        bursts = list(suspicion.bursts)
+        bursts = list(suspicion.suspects)
         columns = to_columns(bursts, self._model.columns)
         differs = _differences(self._model.run(columns, np.full(len(bursts), device)))
         if answer == "yes":
@@ -174,7 +166,7 @@ class Verifier:
                 differs=differs,
                 resembles=self._describe(None if resembled == device else resembled),
                 samples=[burst["sample"] for burst in bursts],
-                bursts=bursts,
+                bursts=list(suspicion.bursts),
             )
         ]
 
