@@ -8,3 +8,9 @@ set_target_properties(rff_python PROPERTIES INSTALL_RPATH $ORIGIN/${library_from
 
 install(TARGETS rff_python DESTINATION ${RFF_PACKAGE_DIR})
 install(DIRECTORY rff/ DESTINATION ${RFF_PACKAGE_DIR} PATTERN __pycache__ EXCLUDE)
+
+# Some GNU Radio builds, conda-forge's among them, leave the compiler out of pybind11's ABI name.
+file(STRINGS ${Gnuradio_DIR}/GrPybind.cmake plain_abi REGEX "PYBIND11_COMPILER_TYPE=\"\"")
+if(plain_abi)
+    target_compile_definitions(rff_python PRIVATE PYBIND11_COMPILER_TYPE="" PYBIND11_BUILD_ABI="")
+endif()
