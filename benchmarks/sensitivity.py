@@ -70,11 +70,8 @@ def main() -> None:
     )
 
     # With no gaps to compare with, a narrow band is searched the most.
-    for rate_hz in 4e6, 12.5e6:
-        found = sum(
-            receive(Air(2, rate_hz, 2440e6, seed)).totals["preambles"] for seed in range(30)
-        )
-        print(f"a minute of noise at {rate_hz / 1e6:g} MS/s: {found} preambles")
+    found = sum(receive(Air(2, 4e6, 2440e6, seed)).totals["preambles"] for seed in range(30))
+    print(f"a minute of noise at 4 MS/s: {found} preambles")
 
 
 if __name__ == "__main__":

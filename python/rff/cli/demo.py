@@ -13,7 +13,7 @@ IMPERSONATED = "0x0005"
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--keep", type=Path, metavar="DIR", help="leave the recordings and the model here (0.6 GB)"
+        "--keep", type=Path, metavar="DIR", help="leave the recordings and the model here (0.7 GB)"
     )
 
 
@@ -27,38 +27,18 @@ def prepare(folder: Path) -> tuple[Path, Path]:
     """Enrols a simulated plant, and records it on another day with an impostor."""
     folder.mkdir(parents=True, exist_ok=True)
     first, second, model = folder / "enrolment", folder / "attack", folder / "site.onnx"
-    for title, *arguments in (
-        (
-            "Eight simulated radios hop over 15 channels, heard at 100 MS/s",
-            "simulate",
-            "-o",
-            first,
-            "--duration",
-            0.8,
-            "--links",
-            4,
-        ),
-        ("Enrol them", "enroll", first, "-o", model),
-        (
-            f"Another day, 5 degrees warmer: a radio of the same make also sends as {IMPERSONATED}",
-            "simulate",
-            "-o",
-            second,
-            "--duration",
-            0.6,
-            "--links",
-            2,
-            "--day",
-            1,
-            "--warming",
-            5,
-            "--impostor",
-            IMPERSONATED,
-            "--impostor-start",
-            0.1,
-        ),
-    ):
-        main.dispatch(_step(str(title), "rff", *arguments))
+    steps: dict[str, list[object]] = {
+        "Eight simulated radios hop over 15 channels, heard at 100 MS/s": [
+            *("simulate", "-o", first, "--duration=0.8", "--links=4"),
+        ],
+        "Enrol them": ["enroll", first, "-o", model],
+        f"Another day, 5 degrees warmer: a radio of the same make also sends as {IMPERSONATED}": [
+            *("simulate", "-o", second, "--duration=1", "--links=3", "--day=1", "--warming=5"),
+            *(f"--impostor={IMPERSONATED}", "--impostor-start=0.1"),
+        ],
+    }
+    for title, arguments in steps.items():
+        main.dispatch(_step(title, "rff", *arguments))
     return second, model
 
 
