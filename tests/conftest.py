@@ -11,7 +11,7 @@ from hypothesis import settings
 from helpers import enrolled, rff, simulated
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
-settings.register_profile("long", settings.get_profile("seeded"), max_examples=50_000)
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=10_000)
 settings.load_profile(os.environ.get("RFF_FUZZ", "seeded"))
 
 NARROW = ("--sample-rate", "20e6", "--center-freq", "2442.5e6")

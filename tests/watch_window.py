@@ -20,6 +20,7 @@ class Watched(window_class):
         self.looks = 0
         self.watcher = Qt.QTimer(timeout=self.look)
         self.watcher.start(300)
+        Qt.QTimer.singleShot(90_000, self.close)  # a failed test must not leave it running
 
     def look(self):
         text = self.dashboard.panel.banner.text()
