@@ -98,6 +98,13 @@ Interpolator Interpolator::low_pass(double sample_rate_hz, double cutoff_hz,
     return filter;
 }
 
+Interpolator Interpolator::resampler(double from_hz, double to_hz, double beta)
+{
+    // Just under eight samples each way, so that rounding cannot add four more taps.
+    const double slower_hz = std::min(from_hz, to_hz);
+    return low_pass(from_hz, slower_hz / 2, 7.99 / slower_hz, beta);
+}
+
 void Interpolator::read(const Samples& samples, double first, double step, int count,
                         Complex* output) const
 {

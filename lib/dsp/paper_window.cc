@@ -70,8 +70,7 @@ float noise_within(const Complex* window)
 } // namespace
 
 PaperWindow::PaperWindow(double sample_rate_hz)
-    : d_resampler(Interpolator::low_pass(sample_rate_hz, sample_rate_hz / 2,
-                                         7.99 / sample_rate_hz, 4.5)),
+    : d_resampler(Interpolator::resampler(sample_rate_hz, window_rate_hz, 4.5)),
       d_ideal(shr_waveform(window_rate_hz)), d_filtered(2 * run)
 {
 }

@@ -113,8 +113,7 @@ void bind_dsp(py::module& module)
         "keep_samples"_a);
 
     py::class_<Interpolator>(module, "Resampler")
-        .def(py::init(&Interpolator::low_pass), "sample_rate_hz"_a, "cutoff_hz"_a,
-             "half_span_s"_a, "beta"_a)
+        .def(py::init(&Interpolator::resampler), "from_hz"_a, "to_hz"_a, "beta"_a)
         .def("read", resample, "samples"_a, "first"_a, "step"_a, "count"_a,
              "cycles_per_sample"_a);
 

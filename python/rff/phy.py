@@ -42,8 +42,7 @@ def with_fcs(body: bytes) -> bytes:
 class Demodulator:
     """Samples in memory to measured frames, through the classes that the blocks use."""
 
-    def __init__(self, keep_preamble: bool = True, keep_samples: bool = False) -> None:
-        self._keep_samples = keep_samples
+    def __init__(self, keep_preamble: bool = True) -> None:
         self._front = [native.cfo_stage(), native.preamble_stage(keep_preamble)]
         self._meter = native.impairment_stage()
 
@@ -55,6 +54,6 @@ class Demodulator:
         stages = [*self._front, native.decoder_stage(), self._meter]
         plan = native.BandPlan(sample_rate_hz, center_hz)
         frames: list[Message] = native.process_samples(
-            np.asarray(samples, np.complex64), "cf32", plan, stages, detect, self._keep_samples
+            np.asarray(samples, np.complex64), "cf32", plan, stages, detect, keep_samples=False
         )
         return frames

@@ -64,7 +64,8 @@ class burst_source(MessageBlock):
         self._shed_from_s = time.monotonic() + _HURRY_S
 
     def finish(self) -> None:
-        """Ends the stream once what has already arrived is passed on."""
+        """Ends the stream once what has already arrived is passed on, or shed."""
+        self.hurry()
         self._drain_until_s = time.monotonic() + _DRAIN_S
 
     def close(self) -> None:

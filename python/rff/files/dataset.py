@@ -146,9 +146,7 @@ class DatasetWriter(ExitStack):
         """Centred on the channel, with the carrier offset put back."""
         rate_hz = frame["sample_rate_hz"]
         if rate_hz not in self._resamplers:
-            self._resamplers = {
-                rate_hz: native.Resampler(rate_hz, rate_hz / 2, 7.99 / rate_hz, 4.5)
-            }
+            self._resamplers = {rate_hz: native.Resampler(rate_hz, WINDOW_RATE_HZ, beta=4.5)}
         step = rate_hz / WINDOW_RATE_HZ
         count = (
             WHOLE_BURST_LEAD

@@ -133,6 +133,5 @@ class Supervisor:
                 ):
                     if self._back.ended.wait(_TICK_S) or not burst_source.stops_at_end:
                         break
-                burst_source.hurry()
                 burst_source.finish()
                 self._wait_for(self._back, 2 * _DRAIN_S)

@@ -23,8 +23,7 @@ _WIFI_RATE_HZ = 20e6
 
 @lru_cache(maxsize=64)
 def _resampler(from_hz: float, to_hz: float) -> Any:
-    slower_hz = min(from_hz, to_hz)
-    return native.Resampler(from_hz, slower_hz / 2, 7.99 / slower_hz, 7.0)
+    return native.Resampler(from_hz, to_hz, beta=7.0)
 
 
 @lru_cache(maxsize=4096)

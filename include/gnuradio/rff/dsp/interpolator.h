@@ -20,6 +20,8 @@ public:
     //! A Kaiser-windowed low-pass with unit gain.
     static Interpolator low_pass(double sample_rate_hz, double cutoff_hz,
                                  double half_span_s, double beta);
+    //! Passes all that the slower rate holds, over 16 of its samples.
+    static Interpolator resampler(double from_hz, double to_hz, double beta);
 
     //! Writes the values at indices first, first + step, ... Outside `samples` lie zeros.
     void read(const Samples& samples, double first, double step, int count,
