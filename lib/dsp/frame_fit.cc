@@ -10,49 +10,37 @@ namespace gr::rff
 namespace
 {
 
-constexpr int symbol_rows = chips_per_symbol / 2;
-// The preamble stays out of the fit: a carrier that is still settling there would bias
-// short frames more than long ones.
-constexpr int settling_rows = 144;
-constexpr int closing_rows = 3;
-// Row m meets chips 2m - 4 to 2m + 3, and products centred on chips 2m - 3 to 2m + 3.
-constexpr int chips_before = 4, products_before = 3;
-constexpr int constant_term = 15;
+constexpr int symbol_rows = RowPatterns::symbol_rows;
+constexpr int term_count = RowPatterns::term_count;
+// The turn-on stays out of the fit, where it would bias short frames more than long ones.
+constexpr int settling_rows = 64;
 
-using Block = Eigen::Matrix<float, 8, 8, Eigen::RowMajor>;
+using Square = Eigen::Matrix<float, term_count, term_count>;
 
-//! The sum over rows of left^T right, for rows of eight floats that lie `stride` apart.
-RFF_HOT void outer_sum(const float* left, int left_stride, const float* right,
-                       int right_stride, int count, float* result)
+//! exp(-j x), for x under 0.2.
+Complex small_turn_back(float x)
 {
-    Float8 sums[8] = {};
-    for (int row = 0; row < count; ++row, left += left_stride, right += right_stride)
-        for (int i = 0; i < 8; ++i)
-            sums[i] += left[i] * as_float8(right);
-    std::memcpy(result, sums, sizeof sums);
+    const float xx = x * x;
+    return {1 - xx * (0.5f - xx / 24), -x * (1 - xx * (1.f / 6 - xx / 120))};
 }
 
-//! Seven products of three chips for each row, and then the constant.
-RFF_HOT void multiply_chips(const float* chips, int row_count, float* products)
+/*! Error that a room leaves in the terms, as the noise-to-signal ratio that does as much.
+ *
+ * It is nothing until a notch in the channel leaves the pulse far from a half sine.
+ */
+float notch_error(const FrameFit::RailPulses& pulses)
 {
-    constexpr Float8 last{0, 0, 0, 0, 0, 0, 0, 1};
-    for (int row = 0; row < row_count; ++row, chips += 2)
-        store(products + 8 * row, as_float8(chips) * as_float8(chips + 1) *
-                                          as_float8(chips + 2) * (1 - last) +
-                                      last);
-}
-
-//! Sums a conj(b) over rows of four complex numbers.
-struct InnerProduct {
-    Float8 straight{}, turned{};
-
-    void add(const Float8& a, const Float8& b)
-    {
-        straight += a * b;
-        turned += a * times_j(b);
+    Complex along;
+    float energy = 1e-30f;
+    for (int i = 0; i < FrameFit::pulse_length; ++i) {
+        const Complex sample = pulses.in_phase[i] + pulses.quadrature[i];
+        if (i >= 4 && i < 8)
+            along += sample * (i == 4 || i == 7 ? 0.2706f : 0.6533f);
+        energy += power(sample);
     }
-    Complex sum() const { return {total(straight), total(turned)}; }
-};
+    const float distortion = 1 - power(along) / energy;
+    return 0.6f * distortion * distortion;
+}
 
 } // namespace
 
@@ -61,158 +49,181 @@ FrameFit::FrameFit(double sample_rate_hz)
 {
 }
 
+//! The phase is measured over each symbol, and runs straight from middle to middle.
 RFF_HOT void FrameFit::remove_slow_phase()
 {
-    constexpr float low = 0.38268f, high = 0.92388f; // the half sine at our four instants
-    const Float8 own{low, 0, high, 0, high, 0, low, 0};
-    const Float8 before{0, high, 0, low, 0, 0, 0, 0}, after{0, 0, 0, 0, 0, low, 0, high};
+    const RowPatterns& table = RowPatterns::table();
     const int symbol_count = row_count / symbol_rows;
-    const float* padded = &d_padded_chips[chips_before];
+    slow_phase.resize(row_count);
     Complex* rows = row_at(0);
-    std::vector<float> phases(symbol_count);
-    Complex previous = 1;
-    double unwrapped = 0;
+    const uint16_t* pattern = patterns.data();
+    float* removed = slow_phase.data();
+
+    std::vector<Complex> phasors(symbol_count);
     for (int symbol = 0; symbol < symbol_count; ++symbol) {
-        InnerProduct product;
+        Float8 straight{}, crossed{};
         for (int row = symbol * symbol_rows; row < (symbol + 1) * symbol_rows; ++row) {
-            const float* chip = padded + 2 * row;
-            product.add(as_float8(rows + row * row_samples),
-                        chip[-1] * before + chip[0] * own + chip[1] * after);
+            const Float8 samples = as_float8(rows + row * row_samples);
+            const Float8 ideal = as_float8(table.ideal[pattern[row]]);
+            straight += samples * ideal;
+            crossed += samples * times_j(ideal);
         }
-        const Complex sum = product.sum();
-        phases[symbol] = unwrapped += std::arg(sum * std::conj(previous));
-        previous = sum;
+        const Complex sum(total(straight), total(crossed));
+        phasors[symbol] = sum / std::sqrt(power(sum) + 1e-30f);
     }
 
-    slow_phase.resize(row_count);
-    float* removed = slow_phase.data();
-    std::complex<double> at_middle = std::polar(1.0, -double(phases[0]));
-    for (int symbol = -1; symbol < symbol_count; ++symbol) {
-        const float from = phases[std::max(symbol, 0)];
-        const double step =
-            (phases[std::min(symbol + 1, symbol_count - 1)] - from) / symbol_rows;
-        // Half a step is under 0.1 rad, where these terms of exp(-j x) are exact enough.
-        const double x = step / 2, xx = x * x;
-        const std::complex<double> half_turn(1 - xx / 2 + xx * xx / 24,
-                                             -x * (1 - xx / 6 + xx * xx / 120));
-        const auto turn = half_turn * half_turn;
-        auto undo = at_middle * half_turn;
+    // The first and last stretches run on to the frame's ends.
+    double phase = std::arg(phasors[0]);
+    for (int symbol = 0; symbol + 1 < symbol_count; ++symbol) {
+        Complex back = std::conj(phasors[symbol]);
+        const float step = angle(phasors[symbol + 1] * back) / symbol_rows;
         const int middle = symbol * symbol_rows + symbol_rows / 2;
-        for (int row = std::max(middle, 0);
-             row < std::min(middle + symbol_rows, row_count); ++row) {
+        const int begin = symbol == 0 ? 0 : middle;
+        const int end = symbol + 2 == symbol_count ? row_count : middle + symbol_rows;
+        if (symbol == 0)
+            back *= std::polar(1.f, step * middle);
+        Row first;
+        for (int i = 0; i < row_samples; ++i)
+            first[i] = back * small_turn_back(step * (i + 0.5f) / row_samples);
+        const Complex turn = small_turn_back(step);
+        Float8 undo = as_float8(&first);
+        for (int row = begin; row < end; ++row) {
             Complex* samples = rows + row * row_samples;
-            store(samples, scaled(as_float8(samples), Complex(undo)));
-            removed[row] = from + step * (row - middle + 0.5);
-            undo *= turn;
+            store(samples, complex_product(as_float8(samples), undo));
+            undo = scaled(undo, turn);
         }
-        at_middle = undo * std::conj(half_turn);
+        for (int row = begin; row < end; ++row)
+            removed[row] = float(phase) + step * (row - middle + 0.5f);
+        phase += step * symbol_rows;
     }
 }
 
-void FrameFit::solve()
+RFF_HOT void FrameFit::gather()
 {
-    const int count = row_count - settling_rows - closing_rows;
-    const std::pair<const float*, int> chip_rows{&d_padded_chips[2 * settling_rows], 2},
-        product_rows{&d_products[8 * settling_rows], 8},
-        sample_rows{as_floats(row_at(settling_rows)), 8};
-    const auto outer = [count](auto left, auto right) {
-        Block sum;
-        outer_sum(left.first, left.second, right.first, right.second, count, sum.data());
-        return sum;
-    };
-    using Square = Eigen::Matrix<float, 16, 16>;
-    const Block mixed = outer(product_rows, chip_rows);
+    for (int pattern : RowPatterns::table().possible) {
+        d_sums[pattern] = {};
+        d_counts[pattern] = 0;
+    }
+    const Complex* rows = row_at(0);
+    const uint16_t* pattern = patterns.data();
+    for (int row = settling_rows, end = row_count - closing_rows; row < end; ++row) {
+        Row* sum = &d_sums[pattern[row]];
+        d_counts[pattern[row]] += 1;
+        store(sum, as_float8(sum) + as_float8(rows + row * row_samples));
+    }
+}
+
+RFF_HOT void FrameFit::invert_gram()
+{
+    const RowPatterns& table = RowPatterns::table();
     Square gram;
-    gram << outer(chip_rows, chip_rows), mixed.transpose(), mixed,
-        outer(product_rows, product_rows);
+    for (int half = 0; half < term_count; half += 8) {
+        Float8 sums[term_count] = {};
+        for (int pattern : table.possible) {
+            const float* terms = table.terms[pattern];
+            const Float8 weighted = d_counts[pattern] * as_float8(terms + half);
+            // Only the lower triangle is read.
+            for (int i = 0; i < 8; ++i)
+                sums[i] += terms[i] * weighted;
+            for (int i = 8; i < term_count && half; ++i)
+                sums[i] += terms[i] * weighted;
+        }
+        for (int i = 0; i < term_count; ++i)
+            store(&gram(half, i), sums[i]);
+    }
     // A frame of repeated symbols leaves some weights open; their variance then says so.
     gram.diagonal().array() += 0.05f;
-    Eigen::Matrix<float, 16, 8> moments;
-    moments << outer(chip_rows, sample_rows), outer(product_rows, sample_rows);
-    const Square inverse = gram.llt().solve(Square::Identity());
-    Eigen::Map<Eigen::Matrix<float, 16, 8, Eigen::RowMajor>>(d_weights.data()) =
-        inverse.lazyProduct(moments);
+    Eigen::Map<Square>(d_inverse_gram.data()) = gram.llt().solve(Square::Identity());
+}
 
-    const auto weight = [&](int term, int sample) {
-        return Complex(d_weights[8 * term + 2 * sample],
-                       d_weights[8 * term + 2 * sample + 1]);
-    };
+RFF_HOT void FrameFit::solve()
+{
+    const RowPatterns& table = RowPatterns::table();
+    Float8 moments[term_count];
+    for (int half = 0; half < term_count; half += 8) {
+        Float8 sums[8] = {};
+        for (int pattern : table.possible)
+            for (int i = 0; i < 8; ++i)
+                sums[i] += table.terms[pattern][half + i] * as_float8(&d_sums[pattern]);
+        std::memcpy(moments + half, sums, sizeof sums);
+    }
+    for (int term = 0; term < term_count; ++term) {
+        Float8 weight{};
+        for (int i = 0; i < term_count; ++i)
+            weight += d_inverse_gram[term * term_count + i] * moments[i];
+        store(&d_weights[term], weight);
+    }
+}
+
+RFF_HOT void FrameFit::compare()
+{
+    const RowPatterns& table = RowPatterns::table();
+    float signal = 0;
+    for (int pattern : table.possible) {
+        Float8 fitted{};
+        for (int i = 0; i < term_count; ++i)
+            fitted += table.terms[pattern][i] * as_float8(&d_weights[i]);
+        const float fitted_energy = total(fitted * fitted);
+        store(&d_fitted[pattern], fitted);
+        store(&d_probes[pattern], fitted * (1 / (fitted_energy + 1e-30f)));
+        signal += d_counts[pattern] * fitted_energy;
+    }
+
+    const int end = row_count - closing_rows;
+    swell.resize(row_count);
+    twist.resize(row_count);
+    const Complex* rows = row_at(0);
+    const uint16_t* pattern = patterns.data();
+    Float8 squares{};
+    for (int first = 0; first < row_count; first += 8) {
+        Float8 along[8], across[8], errors{};
+        for (int i = 0; i < 8; ++i) {
+            const Float8 error = as_float8(rows + (first + i) * row_samples) -
+                                 as_float8(&d_fitted[pattern[first + i]]);
+            const Float8 probe = as_float8(&d_probes[pattern[first + i]]);
+            along[i] = error * probe;
+            across[i] = error * times_j(probe);
+            errors += error * error;
+        }
+        store(&swell[first], totals(along));
+        store(&twist[first], totals(across));
+        if (first >= settling_rows && first < end)
+            squares += errors;
+    }
+    const int count = (end - settling_rows) * row_samples;
+    signal_power = signal / count;
+    noise_power = total(squares) / count;
+}
+
+void FrameFit::read_pulses()
+{
+    const Eigen::Map<const Square> inverse(d_inverse_gram.data());
     const auto pulses = [&](int own_term) {
         RailPulses rails;
         for (int i = 0; i < pulse_length; ++i) {
             // A later sample of the pulse belongs to an earlier chip.
             const int even_chip = 2 - 2 * (i / 4), odd_chip = 3 - 2 * ((i + 2) / 4);
-            rails.in_phase[i] = weight(own_term + even_chip, i % 4);
+            rails.in_phase[i] = d_weights[own_term + even_chip][i % 4];
             rails.quadrature[i] =
-                weight(own_term + odd_chip, (i + 2) % 4) * Complex(0, -1);
+                d_weights[own_term + odd_chip][(i + 2) % 4] * Complex(0, -1);
         }
         rails.variance = inverse.diagonal().segment<3>(own_term - 1).mean() / 2;
         return rails;
     };
-    linear = pulses(chips_before);
-    cubic = pulses(8 + products_before);
-    constant = complex_sum(as_float8(&d_weights[8 * constant_term])) / float(row_samples);
-    constant_variance = inverse(constant_term, constant_term) / row_samples;
-}
-
-RFF_HOT FrameFit::Match FrameFit::match(int first_row, int end_row) const
-{
-    const float* __restrict chips = d_padded_chips.data(), *products = d_products.data(),
-                            *weights = d_weights.data();
-    const Complex* rows = &d_samples[lead_rows * row_samples];
-    InnerProduct excess;
-    Float8 fitted_squares{}, error_squares{};
-    for (int row = first_row; row < end_row; ++row) {
-        Float8 from_chips{}, from_products{};
-        for (int i = 0; i < 8; ++i) {
-            from_chips += chips[2 * row + i] * as_float8(weights + 8 * i);
-            from_products += products[8 * row + i] * as_float8(weights + 64 + 8 * i);
-        }
-        const Float8 fitted = from_chips + from_products;
-        const Float8 error = as_float8(rows + row * row_samples) - fitted;
-        excess.add(error, fitted);
-        fitted_squares += fitted * fitted;
-        error_squares += error * error;
-    }
-    const float fitted_energy = total(fitted_squares) + 1e-30f;
-    return {1.f + excess.sum() / fitted_energy, fitted_energy, total(error_squares)};
-}
-
-void FrameFit::compare()
-{
-    early_gains.resize(early_rows);
-    for (int row = 0; row < early_rows; ++row) {
-        const Match found = match(row, row + 1);
-        early_gains[row] = found.gain;
-        d_early_misfits[row] = found.misfit();
-    }
-
-    group_gains.assign(row_count / group_rows - 1, 1.f);
-    float signal = 0, noise = 0;
-    for (size_t group = settling_rows / group_rows; group < group_gains.size(); ++group) {
-        const Match found = match(group * group_rows, (group + 1) * group_rows);
-        group_gains[group] = found.gain;
-        signal += found.fitted_energy;
-        noise += found.error_energy;
-    }
-    const int count = (group_gains.size() * group_rows - settling_rows) * row_samples;
-    signal_power = signal / count;
-    noise_power = noise / count;
-}
-
-float FrameFit::misfit(int row) const
-{
-    return row < early_rows ? d_early_misfits[row] : match(row, row + 1).misfit();
+    linear = pulses(RowPatterns::chips_before);
+    cubic = pulses(8 + RowPatterns::products_before);
+    noise_power += signal_power * notch_error(linear);
+    linear.variance *= noise_power;
+    cubic.variance *= noise_power;
+    constexpr int last = RowPatterns::constant_term;
+    constant = complex_sum(as_float8(&d_weights[last])) / float(row_samples);
+    constant_variance = noise_power * inverse(last, last) / row_samples;
 }
 
 void FrameFit::fit(const Burst& frame)
 {
-    chips = packet_chips(frame.psdu);
-    row_count = chips.size() / 2;
-    d_padded_chips.assign(chips_before + chips.size() + 8, 0.f);
-    std::copy(chips.begin(), chips.end(), d_padded_chips.begin() + chips_before);
-    d_products.resize(8 * row_count);
-    multiply_chips(d_padded_chips.data(), row_count, d_products.data());
+    RowPatterns::of_frame(frame.psdu, patterns);
+    row_count = patterns.size();
 
     const double row_step = row_s * frame.sample_rate_hz / (1 + frame.clock_ppm * 1e-6);
     const double step = row_step / row_samples;
@@ -223,11 +234,18 @@ void FrameFit::fit(const Burst& frame)
     d_end_row = std::floor((frame.samples.size - frame.start_index) / row_step - 0.5);
 
     remove_slow_phase();
+    gather();
+    invert_gram();
     solve();
     compare();
-    linear.variance *= noise_power;
-    cubic.variance *= noise_power;
-    constant_variance *= noise_power;
+    read_pulses();
+}
+
+float FrameFit::misfit(int row) const
+{
+    const Float8 error = as_float8(&d_samples[(lead_rows + row) * row_samples]) -
+                         scaled(as_float8(&d_fitted[patterns[row]]), gain(row));
+    return total(error * error) / (row_samples - 1);
 }
 
 float FrameFit::row_power(int row) const

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "row_patterns.h"
 #include <gnuradio/rff/dsp/interpolator.h>
 
 namespace gr::rff
@@ -18,7 +19,8 @@ public:
     static constexpr double row_s = 1e-6;
     static constexpr int row_samples = 4;
     static constexpr int lead_rows = 32, tail_rows = 8;
-    static constexpr int early_rows = 132, group_rows = 8;
+    //! The last rows see the turn-off, and are not fitted.
+    static constexpr int closing_rows = 8;
     static constexpr int pulse_length = 12;
     using Pulse = std::array<Complex, pulse_length>;
 
@@ -35,42 +37,40 @@ public:
     float row_power(int row) const;
     //! The power that even a gain of its own leaves unexplained in a row.
     float misfit(int row) const;
+    Complex gain(int row) const { return {1 + swell[row], twist[row]}; }
 
     int row_count = 0;
-    std::vector<float> chips;
     RailPulses linear, cubic;
     Complex constant;
     float constant_variance = 0;
     float signal_power = 0, noise_power = 0;
 
-    std::vector<float> slow_phase; // by row; taken out before the fit
-    // Of the samples against the fitted waveform: by row at first, then by group of rows.
-    std::vector<Complex> early_gains, group_gains;
+    // By row.
+    std::vector<uint16_t> patterns;
+    std::vector<float> slow_phase;   // taken out before the fit
+    std::vector<float> swell, twist; // of the samples' gain against the fitted waveform
 
 private:
-    struct Match {
-        Complex gain;
-        float fitted_energy, error_energy;
+    using Row = std::array<Complex, row_samples>;
+    template <class Value>
+    using ByPattern = std::array<Value, RowPatterns::count>;
 
-        float misfit() const
-        {
-            return (error_energy - std::norm(gain - 1.f) * fitted_energy) /
-                   (row_samples - 1);
-        }
-    };
-
-    Match match(int first_row, int end_row) const;
     void remove_slow_phase();
+    void gather();
+    void invert_gram();
     void solve();
     void compare();
+    void read_pulses();
     Complex* row_at(int row) { return &d_samples[(lead_rows + row) * row_samples]; }
 
     Interpolator d_reader;
     std::vector<Complex> d_samples;
-    std::vector<float> d_padded_chips, d_products;
-    std::array<float, early_rows> d_early_misfits;
-    std::array<float, 16 * 8> d_weights;
     int d_first_row = 0, d_end_row = 0;
+
+    alignas(32) ByPattern<Row> d_sums, d_fitted, d_probes;
+    ByPattern<float> d_counts;
+    std::array<float, RowPatterns::term_count * RowPatterns::term_count> d_inverse_gram;
+    std::array<Row, RowPatterns::term_count> d_weights;
 };
 
 } // namespace gr::rff

@@ -7,6 +7,7 @@
 #include <Eigen/LU>
 
 #include <algorithm>
+#include <numeric>
 
 namespace gr::rff
 {
@@ -49,8 +50,11 @@ private:
  * pulse is written as a mix of the wanted pulse and that pulse's first two derivatives,
  * and the room cancels.
  */
-void add_steady_terms(const FrameFit& fit, Terms& terms)
+void add_steady_terms(const FrameFit& fit, float index_error, Terms& terms)
 {
+    // What an index error of one does to each term of an otherwise ideal radio.
+    constexpr std::array spills{0.65f, -0.28f, 1.71f, 0.57f, 0.25f, 1.39f, 0.41f};
+    const float* spill = spills.data();
     using Pulse = Eigen::Matrix<Complex, FrameFit::pulse_length, 1>;
     constexpr int inner = FrameFit::pulse_length - 2;
     const auto combine = [](const FrameFit::RailPulses& rails, float sign) -> Pulse {
@@ -69,49 +73,74 @@ void add_steady_terms(const FrameFit& fit, Terms& terms)
         const Eigen::Vector3cf mix =
             inverse * basis.adjoint().lazyProduct(faulty.segment<inner>(1));
         for (int i = 0; i < 3; ++i)
-            terms.add(mix[i], rails->variance * inverse(i, i).real());
+            terms.add(mix[i] - index_error * *spill++,
+                      rails->variance * inverse(i, i).real());
     }
     const Complex dc_gain = wanted.sum() * float(pi / 8);
     const Complex leakage = fit.constant / dc_gain;
     // In a fade, the gain at the carrier is a small difference of the pulse's large
     // parts.
     const float gain_variance = 4e-4f * fit.signal_power;
-    terms.add(leakage,
+    terms.add(leakage - index_error * *spill,
               (fit.constant_variance + power(leakage) * gain_variance) / power(dc_gain));
 }
 
+struct Carrier {
+    double turn_per_row;
+    float index_error, index_variance;
+    float phase_noise, phase_noise_variance;
+};
+
 /*! Regresses the phase's steps on the ideal phase's.
  *
- * The slope is the modulation index's error, and the intercept is the carrier's turn per
- * row, which is returned.
+ * The slope is the modulation index's error, and the intercept is the carrier's turn.
+ * What is left, beyond the amplitude's steps, is phase noise.
  */
-double add_modulation_index(const FrameFit& fit, Terms& terms)
+Carrier measure_carrier(const FrameFit& fit)
 {
-    constexpr int group_rows = FrameFit::group_rows, lag_groups = 3;
-    const int group_count = fit.group_gains.size();
-    std::vector<std::pair<float, float>> groups; // ideal phase, and phase error
+    constexpr int group_rows = 4, lag_groups = 6;
+    struct Group {
+        float ideal_phase, phase, amplitude;
+    };
+    const RowPatterns& table = RowPatterns::table();
+    const int group_count = (fit.row_count - FrameFit::closing_rows) / group_rows;
     // Past the settling, as far as the frame's length allows.
-    const int first_group = std::min(32, group_count / 3);
-    groups.reserve(group_count);
+    const int first_group = std::min(64, group_count / 3);
+    std::vector<Group> groups(group_count - first_group);
     float quarter_turns = 0;
-    for (int group = first_group; group < group_count; ++group) {
-        float ideal = 0, slow = 0;
-        for (int row = group * group_rows; row < (group + 1) * group_rows; ++row) {
-            const float* chip = &fit.chips[2 * row];
-            const float first_step = -chip[-1] * chip[0], second_step = chip[0] * chip[1];
-            ideal += quarter_turns + 0.75f * first_step + 0.25f * second_step;
-            quarter_turns += first_step + second_step;
-            slow += fit.slow_phase[row];
+    int row = first_group * group_rows;
+    for (Group& group : groups) {
+        float ideal = 0, turned = 0, phase = 0, amplitude = 0;
+        for (int i = 0; i < group_rows; ++i, ++row) {
+            ideal += turned + table.mean_turns[fit.patterns[row]];
+            turned += table.end_turns[fit.patterns[row]];
+            phase += fit.slow_phase[row] + fit.twist[row];
+            amplitude += fit.swell[row];
         }
-        groups.emplace_back(ideal * float(pi / 2) / group_rows,
-                            slow / group_rows + fit.group_gains[group].imag());
+        group = {(quarter_turns + ideal / group_rows) * float(pi / 2), phase / group_rows,
+                 amplitude / group_rows};
+        quarter_turns += turned;
     }
+
     LineFit steps;
-    for (size_t i = lag_groups; i < groups.size(); ++i)
-        steps.add(groups[i].first - groups[i - lag_groups].first,
-                  groups[i].second - groups[i - lag_groups].second);
-    terms.add(float(steps.line().slope), steps.slope_variance());
-    return steps.line().intercept / (lag_groups * group_rows);
+    float squares = 0, fourth_powers = 0;
+    for (size_t i = lag_groups; i < groups.size(); ++i) {
+        const Group &now = groups[i], &before = groups[i - lag_groups];
+        steps.add(now.ideal_phase - before.ideal_phase, now.phase - before.phase);
+        const float step = now.amplitude - before.amplitude;
+        squares += step * step;
+        fourth_powers += step * step * step * step;
+    }
+
+    // A step holds the variance of two groups.
+    const float count = groups.size() - lag_groups, added = squares / count / 2;
+    const float phase_noise = steps.error_variance() / 2 - added;
+    // The frame's fit has already taken up the rest of an index error.
+    constexpr float visible_share = 0.93f;
+    return {steps.line().intercept / (lag_groups * group_rows),
+            float(steps.line().slope) / visible_share,
+            float(steps.slope_variance()) / (visible_share * visible_share), phase_noise,
+            (fourth_powers / count / 2 + 6 * added * std::max(phase_noise, 0.f)) / count};
 }
 
 //! Noise over signal around some rows. Interference there raises it above the frame's.
@@ -130,22 +159,47 @@ float mean_variance(float noise, int row_count)
     return noise / (2 * FrameFit::row_samples * row_count);
 }
 
-void add_settling(const FrameFit& fit, double turn_per_row, Terms& terms)
+void add_settling(const FrameFit& fit, const Carrier& carrier, Terms& terms)
 {
-    Complex previous;
-    float previous_variance = 0;
+    // Each row's phase is followed through whole turns, from the settled end backwards.
+    constexpr int guide_rows = 4, row_count = settling_edges.back();
+    std::array<float, row_count> guides;
+    std::array<Complex, row_count> rests;
+    Complex later = 1;
+    float guide = 0;
+    for (int first = row_count - guide_rows; first >= 0; first -= guide_rows) {
+        Complex sum;
+        for (int row = first; row < first + guide_rows; ++row)
+            sum += fit.gain(row);
+        sum /= std::sqrt(power(sum) + 1e-30f);
+        guide += angle(sum * std::conj(later));
+        later = sum;
+        for (int row = first; row < first + guide_rows; ++row) {
+            guides[row] = guide + fit.slow_phase[row];
+            rests[row] = fit.gain(row) * std::conj(sum);
+        }
+    }
+    // Less what the carrier's offset and the modulation index would do anyway.
+    const RowPatterns& table = RowPatterns::table();
+    float quarter_turns = 0;
+    for (int row = 0; row < row_count; ++row) {
+        const float ideal = quarter_turns + table.mean_turns[fit.patterns[row]];
+        guides[row] -= carrier.turn_per_row * row + carrier.index_error * pi / 2 * ideal;
+        quarter_turns += table.end_turns[fit.patterns[row]];
+    }
+
+    float previous = 0, previous_variance = 0;
     for (size_t i = 0; i + 1 < settling_edges.size(); ++i) {
         const int begin = settling_edges[i], end = settling_edges[i + 1];
-        Complex mean;
-        for (int row = begin; row < end; ++row)
-            mean += fit.early_gains[row] *
-                    std::polar(1.f, float(fit.slow_phase[row] - turn_per_row * row));
-        mean /= end - begin;
+        const float count = end - begin;
+        const Complex rest = std::reduce(&rests[begin], rests.data() + end) / count;
+        const float phase =
+            std::reduce(&guides[begin], guides.data() + end) / count + angle(rest);
         const float variance =
-            mean_variance(local_noise(fit, begin, end), end - begin) / power(mean);
+            mean_variance(local_noise(fit, begin, end), end - begin) / power(rest);
         if (i > 0)
-            terms.add(std::arg(mean * std::conj(previous)), variance + previous_variance);
-        previous = mean;
+            terms.add(phase - previous, variance + previous_variance);
+        previous = phase;
         previous_variance = variance;
     }
 }
@@ -156,7 +210,7 @@ void add_ramp(const FrameFit& fit, Terms& terms)
         const int begin = ramp_edges[i], end = ramp_edges[i + 1];
         float sum = 0;
         for (int row = begin; row < end; ++row)
-            sum += std::sqrt(power(fit.early_gains[row]));
+            sum += std::sqrt(power(fit.gain(row)));
         terms.add(sum / (end - begin),
                   mean_variance(local_noise(fit, begin, end), end - begin));
     }
@@ -195,8 +249,11 @@ private:
         d_fit.fit(frame);
 
         Terms terms(frame);
-        add_steady_terms(d_fit, terms);
-        add_settling(d_fit, add_modulation_index(d_fit, terms), terms);
+        const Carrier carrier = measure_carrier(d_fit);
+        add_steady_terms(d_fit, carrier.index_error, terms);
+        terms.add(carrier.index_error, carrier.index_variance);
+        terms.add(carrier.phase_noise, carrier.phase_noise_variance);
+        add_settling(d_fit, carrier, terms);
         add_ramp(d_fit, terms);
         add_powers(d_fit, lead_edges, 0, local_noise(d_fit, 0, 8), terms);
         add_powers(d_fit, tail_edges, d_fit.row_count,
@@ -221,7 +278,7 @@ const std::vector<std::string>& impairment_names()
         for (std::string name : {"image", "image_slope", "image_curve", "cubic",
                                  "cubic_slope", "cubic_curve", "leakage"})
             made.insert(made.end(), {name + "_re", name + "_im"});
-        made.push_back("modulation_index");
+        made.insert(made.end(), {"modulation_index", "phase_noise"});
         const auto add_spans = [&](std::string name, const auto& edges, size_t first) {
             for (size_t i = first; i + 1 < edges.size(); ++i)
                 made.push_back(name + "_" + std::to_string(std::abs(edges[i])) + "us");

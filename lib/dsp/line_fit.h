@@ -29,12 +29,13 @@ public:
         return {(d_y - slope * d_x) / d_weight, slope};
     }
 
-    //! With unit weights and independent errors.
-    double slope_variance() const
+    // These two are for unit weights and independent errors.
+    double error_variance() const
     {
         const auto [intercept, slope] = line();
-        return (d_yy - intercept * d_y - slope * d_xy) / (d_weight - 2) / spread();
+        return (d_yy - intercept * d_y - slope * d_xy) / (d_weight - 2);
     }
+    double slope_variance() const { return error_variance() / spread(); }
 
 private:
     double spread() const { return d_xx - d_x * d_x / d_weight; }

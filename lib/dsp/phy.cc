@@ -5,30 +5,26 @@
 namespace gr::rff
 {
 
-std::vector<float> packet_chips(const std::vector<uint8_t>& psdu)
+std::vector<uint8_t> packet_symbols(const std::vector<uint8_t>& psdu)
 {
-    static const auto rows = [] {
-        std::array<std::array<float, chips_per_symbol>, 16> table;
-        for (int symbol = 0; symbol < 16; ++symbol)
-            for (int i = 0; i < chips_per_symbol; ++i)
-                table[symbol][i] = chip(symbol, i);
-        return table;
-    }();
-
-    std::vector<float> chips;
-    chips.reserve((header_symbols + 2 * psdu.size()) * chips_per_symbol);
-    const auto add_symbol = [&](int symbol) {
-        chips.insert(chips.end(), rows[symbol].begin(), rows[symbol].end());
-    };
+    std::vector<uint8_t> symbols(shr.begin(), shr.end());
+    symbols.reserve(header_symbols + 2 * psdu.size());
     const auto add_byte = [&](uint8_t byte) {
-        add_symbol(byte & 15);
-        add_symbol(byte >> 4);
+        symbols.push_back(byte & 15);
+        symbols.push_back(byte >> 4);
     };
-    for (int symbol : shr)
-        add_symbol(symbol);
     add_byte(psdu.size());
     for (uint8_t byte : psdu)
         add_byte(byte);
+    return symbols;
+}
+
+std::vector<float> packet_chips(const std::vector<uint8_t>& psdu)
+{
+    std::vector<float> chips;
+    for (int symbol : packet_symbols(psdu))
+        for (int i = 0; i < chips_per_symbol; ++i)
+            chips.push_back(chip(symbol, i));
     return chips;
 }
 

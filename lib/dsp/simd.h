@@ -67,6 +67,15 @@ inline float power(std::complex<float> value)
     return value.real() * value.real() + value.imag() * value.imag();
 }
 
+//! Far quicker than std::arg for the small steps that are usual.
+inline float angle(std::complex<float> value)
+{
+    if (!(std::abs(value.imag()) < 0.2f * value.real()))
+        return std::arg(value);
+    const float x = value.imag() / value.real(), xx = x * x;
+    return x * (1 - xx * (1.f / 3 - xx * (1.f / 5 - xx / 7)));
+}
+
 inline float total(const Float8& values)
 {
     const std::complex<float> halves = complex_sum(values);
@@ -78,6 +87,17 @@ inline Float8 pair_sums(const Float8& a, const Float8& b)
 {
     return __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14) +
            __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
+}
+
+//! The total of each of eight vectors.
+inline Float8 totals(const Float8* eight)
+{
+    const auto quad = [](const Float8* four) -> Float8 {
+        return pair_sums(pair_sums(four[0], four[1]), pair_sums(four[2], four[3]));
+    };
+    const Float8 low = quad(eight), high = quad(eight + 4);
+    return __builtin_shufflevector(low, high, 0, 1, 2, 3, 8, 9, 10, 11) +
+           __builtin_shufflevector(low, high, 4, 5, 6, 7, 12, 13, 14, 15);
 }
 
 //! The powers of eight complex numbers, four in `a` and four in `b`.

@@ -49,7 +49,8 @@ constexpr float chip(int symbol, int index)
     return bool(symbol_zero >> (31 - rotated) & 1) != flipped ? 1.f : -1.f;
 }
 
-//! Every chip of the packet that carries `psdu`, from the preamble on.
+//! Every symbol, or chip, of the packet that carries `psdu`, from the preamble on.
+std::vector<uint8_t> packet_symbols(const std::vector<uint8_t>& psdu);
 RFF_API std::vector<float> packet_chips(const std::vector<uint8_t>& psdu);
 
 //! The ideal preamble and SFD.
