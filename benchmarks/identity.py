@@ -1,6 +1,6 @@
 """The site model against its targets, on simulated sites that played no part in its design.
 
-python benchmarks/identity.py [closed-set] [strangers] [enrolment] [false-alerts]
+python benchmarks/identity.py [closed-set] [strangers] [oracle] [enrolment] [false-alerts]
 """
 
 import sys
@@ -17,15 +17,14 @@ from scipy import stats
 
 from gnuradio.rff.identity import enrolment
 from gnuradio.rff.identity.model import Model
-from gnuradio.rff.identity.priors import CORRELATED
 from gnuradio.rff.identity.verifier import Verifier
-from gnuradio.rff.phy import HART_CHANNELS, Message
+from gnuradio.rff.phy import HART_CHANNELS, Message, channel_center_hz
 from gnuradio.rff.research.experiments import Plan, run_experiment
 from gnuradio.rff.sim.bursts import Conditions, simulate_bursts
 from gnuradio.rff.sim.plant import Site
 from gnuradio.rff.sim.transmitter import FAMILIES
 
-SEEDS = (1001, 1002, 1003)
+SEEDS = (5001, 5002, 5003, 5004)
 PLANT_BYTES = (19, 19, 19, 19, 30, 62, 95, 127)
 ENROLMENT = Conditions(1, (17, 37), PLANT_BYTES, keep_preamble=False)
 AT_22_DB = Conditions(2, (22, 22), PLANT_BYTES, keep_preamble=False)
@@ -48,54 +47,72 @@ def enrol(bursts: Sequence[Message]) -> Model:
 
 
 def bursts_to_alert(model: Model, forged: Sequence[Message], genuine: Sequence[Message]) -> float:
-    """With the genuine radio sending between the impostor's bursts."""
+    """Any `genuine` bursts come between the impostor's."""
     verifier = Verifier(model)
-    for count, pair in enumerate(zip(forged, genuine, strict=False), 1):
-        if any(
-            e.get("kind") == "identity_mismatch" for e in verifier.process(list(map(dict, pair)))
-        ):
-            return count
+    for count, frame in enumerate(forged):
+        sent = [frame | {"time": count}, *(f | {"time": count + 0.5} for f in genuine[count:][:1])]
+        if any(event.get("kind") == "identity_mismatch" for event in verifier.process(sent)):
+            return count + 1
     return np.inf
 
 
-def oracle_ratios(site: Site) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Genuine and forged scores of a detector that is given the radios' true values.
+def with_carrier_of(forged: Sequence[Message], genuine: Sequence[Message]) -> list[Message]:
+    def offset(sent: Sequence[Message]) -> float:
+        return float(np.median([f["cfo_hz"] / channel_center_hz(f["channel"]) for f in sent]))
 
-    It knows each radio's mean and covariance on the channel and at the frame length under
-    test, and how strangers are spread; these come from many bursts, and are not enrolled.
+    retuning = offset(genuine) - offset(forged)
+    return [
+        f | {"cfo_hz": f["cfo_hz"] + retuning * channel_center_hz(f["channel"])} for f in forged
+    ]
+
+
+def oracle_ratios(site: Site) -> tuple[np.ndarray, np.ndarray]:
+    """Genuine and forged scores of a detector that is given the radios' true parameters.
+
+    It runs the simulator on them, to learn what each radio sends at the very channel, SNR and
+    frame length under test, and what strangers of its make do. It is scored on other bursts.
     """
-    terms = np.concatenate(CORRELATED)
 
-    def by_radio(heard: list[Message]) -> list[np.ndarray]:
+    def by_radio(conditions: Conditions, count: int, strangers: Iterable[int]) -> list[np.ndarray]:
+        draws = [replace(conditions, seed=conditions.seed + 10 * n, stranger=n) for n in strangers]
+        heard = [f for draw in draws for f in frames(site, draw, count, [ORACLE_CHANNEL])]
         return [
-            np.array([f["impairments"][terms] for f in heard if f["source"] == f"0x{a:04x}"], float)
+            1e3 * np.array([f["impairments"] for f in heard if f["source"] == f"0x{a:04x}"], float)
             for a in site.transmitters
         ]
 
     genuine: list[np.ndarray] = []
     forged: list[np.ndarray] = []
-    for size in 19, 78:
-        conditions = replace(AT_22_DB, psdu_bytes=(size,))
-        own = by_radio(frames(site, conditions, 200, [ORACLE_CHANNEL]))
-        draws = (replace(conditions, seed=9 + n, stranger=n) for n in range(1, 61))
-        others = by_radio([f for draw in draws for f in frames(site, draw, 1, [ORACLE_CHANNEL])])
+    for size, weight in Counter(PLANT_BYTES).items():
+        known, unseen = (
+            replace(AT_22_DB, seed=1000 * size + n, psdu_bytes=(size,)) for n in (1, 2)
+        )
+        own, others = by_radio(known, 400, [0]), by_radio(known, 1, range(100, 250))
+        trials = by_radio(unseen, 50 * weight, [0]), by_radio(unseen, 2 * weight, range(1, 11))
         for radio in range(site.radios):
-            # A product's strangers are described by those at its other radios' addresses.
-            kin = np.vstack([others[r] for r in range(radio % 2, site.radios, 2) if r != radio])
-            laws = [
-                stats.multivariate_normal(p.mean(0) * 1e3, np.cov(p.T * 1e3))
-                for p in (own[radio], kin)
-            ]
-            for scores, values in (genuine, own[radio]), (forged, others[radio]):
-                scores.append(laws[0].logpdf(values * 1e3) - laws[1].logpdf(values * 1e3))
-    return genuine, forged
+            kin = slice(radio % 2, None, 2)
+            scatter = np.mean([np.cov(bursts.T) for bursts in own[kin]], 0)
+            strangers = np.vstack(others[kin])
+            itself = stats.multivariate_normal(own[radio].mean(0), scatter)
+            another = stats.multivariate_normal(strangers.mean(0), np.cov(strangers.T))
+            for scores, values in zip((genuine, forged), trials, strict=True):
+                scores.append(itself.logpdf(values[radio]) - another.logpdf(values[radio]))
+    return np.concatenate(genuine), np.concatenate(forged)
+
+
+def rejected_at_99(genuine: Sequence[float], forged: Sequence[float]) -> float:
+    return float(np.mean(np.less(forged, np.quantile(genuine, 0.01))))
+
+
+def oracle() -> None:
+    for family in FAMILIES:
+        by_site = [oracle_ratios(Site(seed, family=family)) for seed in SEEDS]
+        best = [np.concatenate(part) for part in zip(*by_site, strict=True)]
+        print(f"{family:16} the oracle rejects {rejected_at_99(*best):.1%} at 99%", flush=True)
 
 
 def strangers() -> None:
-    print(
-        "family           accepted  rejected  rejected at 99% accepted  oracle  alert within 5, "
-        "15 bursts"
-    )
+    rng = np.random.default_rng(0)
     for family in FAMILIES:
         genuine: list[Message] = []
         forged: list[Message] = []
@@ -103,28 +120,36 @@ def strangers() -> None:
         for seed in SEEDS:
             site = Site(seed, family=family)
             model = enrol(frames(site, ENROLMENT, 4))
-            own = frames(site, AT_22_DB, 5)
+            own = frames(site, AT_22_DB, 10)
             genuine += Verifier(model).process(list(map(dict, own)))
             for number in range(1, STRANGERS + 1):
                 other = frames(site, replace(AT_22_DB, seed=2 + number, stranger=number), 1)
                 forged += Verifier(model).process(list(map(dict, other)))
                 for _, source in model.index:
-                    sent = ([f for f in part if f["source"] == source] for part in (other, own))
-                    delays.append(bursts_to_alert(model, *sent))
+                    theirs, ours = (
+                        list(rng.permutation([f for f in part if f["source"] == source]))
+                        for part in (other, own)
+                    )
+                    copied = with_carrier_of(theirs, ours)
+                    attacks = (theirs, ours), (copied, ours), (theirs, ours[:0])
+                    delays.append([bursts_to_alert(model, *attack) for attack in attacks])
         genuine, forged = ([e for e in part if e["event"] == "frame"] for part in (genuine, forged))
         scores = [
             [-np.inf if e["score"] is None else e["score"] for e in part]
             for part in (genuine, forged)
         ]
-        best = [np.concatenate(part) for part in oracle_ratios(Site(SEEDS[0], family=family))]
         print(
-            f"{family:16} {np.mean([e['verdict'] == 'match' for e in genuine]):8.1%}  "
-            f"{np.mean([e['verdict'] == 'mismatch' for e in forged]):8.1%}  "
-            f"{np.mean(scores[1] < np.quantile(scores[0], 0.01)):24.1%}  "
-            f"{np.mean(best[1] < np.quantile(best[0], 0.01)):6.1%}  "
-            f"{np.mean(np.less_equal(delays, 5)):.1%}, {np.mean(np.isfinite(delays)):.1%}",
-            flush=True,
+            f"{family:16} accepted {np.mean([e['verdict'] == 'match' for e in genuine]):.1%}, "
+            f"rejected {np.mean([e['verdict'] == 'mismatch' for e in forged]):.1%}, "
+            f"or {rejected_at_99(*scores):.1%} at 99% accepted"
         )
+        cases = "beside the genuine radio", "the same, on its carrier", "alone"
+        for case, taken in zip(cases, np.transpose(delays), strict=True):
+            print(
+                f"  {case:26} alert within 5 bursts {np.mean(taken <= 5):.1%}, "
+                f"within 15 {np.mean(taken <= 15):.1%}",
+                flush=True,
+            )
 
 
 def closed_set() -> None:
@@ -175,7 +200,7 @@ def false_alerts(wanted: int = 1_000_000) -> None:
     site_number = 0
     while totals["frames"] < wanted:
         site_number += 1
-        site = Site(4000 + site_number, family=list(FAMILIES)[site_number % len(FAMILIES)])
+        site = Site(6000 + site_number, family=list(FAMILIES)[site_number % len(FAMILIES)])
         verifier = Verifier(enrol(frames(site, ENROLMENT, 4)))
         for stretch in range(1, 6):
             level_db, warming_c = rng.uniform(15, 40), rng.uniform(-25, 25)
@@ -208,6 +233,7 @@ if __name__ == "__main__":
     parts = {
         "closed-set": closed_set,
         "strangers": strangers,
+        "oracle": oracle,
         "enrolment": enrolment_cost,
         "false-alerts": false_alerts,
     }

@@ -25,6 +25,6 @@ outputs:
   id: out
   optional: true
 documentation: |
-  Fits the ideal waveform to the whole frame and adds the transmitter's 34 impairment
+  Fits the ideal waveform to the whole frame and adds the transmitter's 35 impairment
   terms with their variances. The site model reads these.
 file_format: 1

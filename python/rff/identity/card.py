@@ -21,6 +21,8 @@ class Device:
     bursts: int = 0
     channels: list[int] = field(default_factory=list)
     snr_db: float | None = None
+    make: int = 0
+    steady_carrier: bool = False
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -28,6 +30,7 @@ class Device:
         self.network = None if self.network is None else int(self.network)
         self.tag = None if self.tag is None else str(self.tag)
         self.threshold = float(self.threshold)
+        self.channels = [int(channel) for channel in self.channels]
         if not math.isfinite(self.threshold):
             raise RffError(f"{self.identity} has no usable threshold")
 
@@ -43,7 +46,7 @@ class Pooling:
     impostor_share: float = 0.1
     slope: float = 3.0
     most_per_burst: float = 4.5
-    slack: float = 0.25
+    slack: float = 0.75
     """A mismatch by less than this is no evidence."""
 
     def __post_init__(self) -> None:
@@ -67,7 +70,7 @@ class Card:
     min_snr_db: float = -100.0
     pooling: Pooling = field(default_factory=Pooling)
     history: list[dict[str, str]] = field(default_factory=list)
-    site: dict[str, Any] = field(default_factory=dict)
+    makes: list[dict[str, Any]] = field(default_factory=list)
     format_version: int = FORMAT_VERSION
 
     @property

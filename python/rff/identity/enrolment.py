@@ -13,9 +13,11 @@ from ..phy import CHANNELS, Message
 from ..progress import progress
 from ..protocol.claims import Identity
 from .card import Card, Device
-from .fingerprint import Axes, Fingerprint, fit_axes, fit_fingerprint
+from .fingerprint import Fingerprint, fit_fingerprint
 from .inputs import Columns, to_columns
+from .makes import Make, sort_into_makes
 from .model import Model
+from .senders import has_steady_carrier
 from .site_graph import build_graph, read_fingerprints
 from .two_radios import second_radio
 from .verdicts import LEAST_INFORMATION, flaw
@@ -25,7 +27,15 @@ FEWEST_BURSTS = 5
 ADVISED_BURSTS = 30
 MOST_BURSTS = 3000
 MOST_DEVICES = 5000
-COLUMNS = ("impairments", "impairment_variance", "channel", "psdu_bytes", "clipped", "snr_db")
+COLUMNS = (
+    "impairments",
+    "impairment_variance",
+    "channel",
+    "psdu_bytes",
+    "clipped",
+    "snr_db",
+    "cfo_hz",
+)
 _THRESHOLD = 0.0
 _ALIKE_SHARE = 0.1
 _WEAK_SNR_DB = 8
@@ -84,6 +94,7 @@ def _one_radio(identity: Identity, columns: Columns) -> tuple[Device, Columns]:
         bursts=len(columns["channel"]),
         channels=np.unique(columns["channel"]).tolist(),
         snr_db=round(float(np.median(columns["snr_db"])), 1),
+        steady_carrier=has_steady_carrier(columns),
     )
     if other.any():
         device.notes.append(
@@ -117,11 +128,12 @@ def _assemble(card: Card, entries: Iterable[tuple[Device, Fingerprint]]) -> Mode
     if not 0 < len(ordered) <= MOST_DEVICES:
         raise RffError(f"a model holds 1 to {MOST_DEVICES} devices, not {len(ordered)}")
     card.devices = [device for device, _ in ordered]
-    return Model(build_graph(_axes(card), [fingerprint for _, fingerprint in ordered]), card)
+    make_of = [device.make for device in card.devices]
+    return Model(build_graph(_makes(card), make_of, [entry[1] for entry in ordered]), card)
 
 
-def _axes(card: Card) -> Axes:
-    return Axes(**{name: np.array(values) for name, values in card.site.items()})
+def _makes(card: Card) -> list[Make]:
+    return [Make(**{name: np.array(part) for name, part in make.items()}) for make in card.makes]
 
 
 def _entries(model: Model) -> dict[Identity, tuple[Device, Fingerprint]]:
@@ -136,14 +148,18 @@ def _add(
     entries: dict[Identity, tuple[Device, Fingerprint]],
     radios: list[tuple[Device, Columns]],
 ) -> Model:
-    axes = _axes(card)
-    for device, columns in progress(radios, "enrolling"):
-        if device.identity in entries:
-            device.tag = entries[device.identity][0].tag
-        entries[device.identity] = device, fit_fingerprint(columns, axes)
-    model = _assemble(card, entries.values())
-    for device, columns in radios:
-        _review(model, device, columns)
+    with threadpool_limits(1):
+        makes = _makes(card)
+        places = sort_into_makes([columns for _, columns in radios], makes)
+        card.makes = [{name: part.tolist() for name, part in asdict(m).items()} for m in makes]
+        for (device, columns), place in zip(progress(radios, "enrolling"), places, strict=True):
+            if device.identity in entries:
+                device.tag = entries[device.identity][0].tag
+            device.make = place
+            entries[device.identity] = device, fit_fingerprint(columns, makes[place])
+        model = _assemble(card, entries.values())
+        for device, columns in radios:
+            _review(model, device, columns)
     return model
 
 
@@ -153,13 +169,9 @@ def enrol(bursts: Mapping[Identity, Columns], simulated: bool) -> Model:
             f"{len(bursts)} addresses sent {FEWEST_BURSTS} or more usable bursts; "
             f"a model holds 1 to {MOST_DEVICES}"
         )
-    with threadpool_limits(1):
-        radios = [_one_radio(*item) for item in bursts.items()]
-        axes = fit_axes([columns for _, columns in radios])
-        site = {name: values.tolist() for name, values in asdict(axes).items()}
-        card = Card(KIND, "simulated" if simulated else "real", [], list(CHANNELS), site=site)
-        record(card, "enrol", list(bursts))
-        return _add(card, {}, radios)
+    card = Card(KIND, "simulated" if simulated else "real", [], list(CHANNELS))
+    record(card, "enrol", list(bursts))
+    return _add(card, {}, [_one_radio(*item) for item in bursts.items()])
 
 
 def with_devices(

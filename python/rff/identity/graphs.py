@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from .inputs import INPUTS
+from .inputs import CONTROLS, INPUTS
 
 OPSET = 17
 
@@ -16,9 +16,7 @@ class Graph:
         self._constants: list[onnx.TensorProto] = []
 
     def input(self, name: str) -> str:
-        dtype, shape = (
-            (INPUTS[name].dtype, INPUTS[name].shape) if name in INPUTS else (np.int64, (name,))
-        )
+        _, dtype, shape, _ = (INPUTS | CONTROLS)[name]
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self._inputs.append(helper.make_tensor_value_info(name, kind, ["batch", *shape]))
         return name

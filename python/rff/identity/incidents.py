@@ -4,68 +4,83 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from ..phy import Message
+from .card import Pooling
 
 ALERT_EVIDENCE = 16.0
 """In nats. It takes at least four bursts."""
 QUIET_S = 600.0
 _KEPT_BURSTS = 256
 _KEPT_SUSPECTS = 32
-_KEPT_MATCHES = 6
-_SAME_WEATHER_S = 300.0
+# Doubt grows from scores that are merely low.
+_DOUBTFUL_MARGIN = 1.25
+_DOUBT = Pooling(0.15, 2.5, 4.5, 0.0)
+_ENOUGH_DOUBT = 3.0
+
+
+def _bounded(total: float) -> float:
+    """Room above the threshold keeps an incident from closing between two forgeries."""
+    return min(max(total, 0.0), 2 * ALERT_EVIDENCE)
 
 
 @dataclass
 class Suspicion:
-    """A cumulative sum, which a genuine radio that keeps sending lowers only slowly."""
+    """Cumulative sums, which a genuine radio that keeps sending lowers only slowly."""
 
     evidence: float = 0.0
+    doubt: float = 0.0
+    """Says when the bursts are worth looking at together."""
     is_open: bool = False
     since_s: float = 0.0
     latest_s: float = 0.0
     mismatches: int = 0
-    matches: int = 0
     bursts: deque[Message] = field(default_factory=lambda: deque(maxlen=_KEPT_BURSTS))
-    """All that the evidence rests on, so that a replay decides the same."""
+    """All that the sums rest on, so that a replay decides the same."""
     suspects: deque[Message] = field(default_factory=lambda: deque(maxlen=_KEPT_SUSPECTS))
-    latest_matches: deque[Message] = field(default_factory=lambda: deque(maxlen=_KEPT_MATCHES))
     undecided_share: float = 0.0
     reported_unverifiable: bool = False
 
-    def recent_matches(self, time_s: float) -> list[Message]:
-        """Those so recent that the radio's temperature has hardly changed since."""
-        return [
-            frame for frame in self.latest_matches if abs(time_s - frame["time"]) < _SAME_WEATHER_S
-        ]
-
-    def add(self, frame: Message, evidence: float) -> None:
+    def add(self, frame: Message, evidence: float, margin: float | None) -> bool:
+        """Returns whether to look for a group. A model that cannot pool gives no margin."""
         if evidence > 0:
             if self.evidence == 0:
-                self.since_s, self.mismatches, self.matches = frame["time"], 0, 0
-                self.bursts.extend(self.latest_matches)
+                self.since_s, self.mismatches = frame["time"], 0
             self.latest_s = frame["time"]
             self.mismatches += 1
             self.suspects.append(frame)
-        if frame["verdict"] == "match":
-            self.matches += 1
-            self.latest_matches.append(frame)
-        # Room above the threshold keeps an incident from closing between two forgeries.
-        self.evidence = min(max(self.evidence + evidence, 0.0), 2 * ALERT_EVIDENCE)
-        if self.evidence > 0 and not self.is_open:
+        self.evidence = _bounded(self.evidence + evidence)
+        doubt = 0.0 if margin is None else _DOUBT.evidence(margin - _DOUBTFUL_MARGIN)
+        self.doubt = _bounded(self.doubt + doubt)
+        if self.evidence == 0:
+            self.suspects.clear()
+        if self.evidence > 0 or self.doubt > 0:
             self.bursts.append(frame)
-        elif self.bursts:
-            self._forget_bursts()
+        else:
+            self.bursts.clear()
+        return doubt > 0 and self.doubt > _ENOUGH_DOUBT and self.evidence < ALERT_EVIDENCE
 
-    def _forget_bursts(self) -> None:
-        self.bursts.clear()
-        self.suspects.clear()
+    def convict(self, group: list[Message]) -> None:
+        """These bursts together are evidence enough."""
+        self.evidence, self.latest_s = ALERT_EVIDENCE, group[-1]["time"]
+        if not self.is_open:
+            self.since_s, self.mismatches = group[0]["time"], len(group)
+            self.suspects.clear()
+            self.suspects.extend(group)
+
+    @property
+    def genuine_still_heard(self) -> bool:
+        """A close stranger's own bursts may match narrowly, so two matches are asked for."""
+        suspected = set(map(id, self.suspects))
+        others = (f for f in self.bursts if f["time"] >= self.since_s and id(f) not in suspected)
+        return sum(frame["verdict"] == "match" for frame in others) >= 2
 
     @property
     def is_due(self) -> bool:
         return not self.is_open and self.evidence >= ALERT_EVIDENCE
 
     def clear(self) -> None:
-        self.evidence, self.is_open = 0.0, False
-        self._forget_bursts()
+        self.evidence, self.doubt, self.is_open = 0.0, 0.0, False
+        self.bursts.clear()
+        self.suspects.clear()
 
     def becomes_unverifiable(self, undecided: bool) -> bool:
         """True once when most recent bursts get no verdict: a forger could hide there."""

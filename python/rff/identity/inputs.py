@@ -51,7 +51,7 @@ def _two_rows(preambles: np.ndarray) -> np.ndarray:
 class Input(NamedTuple):
     column: str
     dtype: type
-    shape: tuple[int, ...] = ()
+    shape: tuple[int | str, ...] = ()
     derive: Callable[[np.ndarray], np.ndarray] = np.asarray
 
 
@@ -66,6 +66,13 @@ INPUTS = {
     "snr_db": Input("snr_db", np.float32),
     "cfo_hz": Input("cfo_hz", np.float32),
 }
+CANDIDATES, POOLED, FORGIVING = "candidates", "pooled", "forgiving"
+CONTROLS = {
+    CANDIDATES: Input("", np.int64, (CANDIDATES,)),
+    POOLED: Input("", np.float32),
+    FORGIVING: Input("", np.float32),
+}
+"""Inputs that say what is asked of a burst, and are no part of it."""
 
 
 def make_input(name: str, columns: Columns) -> np.ndarray:

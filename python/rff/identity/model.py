@@ -14,10 +14,18 @@ from google.protobuf.message import Message as Proto
 from ..errors import RffError, one_line
 from ..files.atomic import write_atomically
 from .card import METADATA_KEY, Card
-from .inputs import INPUTS, Columns, blank_columns, make_input
+from .inputs import (
+    CANDIDATES,
+    CONTROLS,
+    FORGIVING,
+    INPUTS,
+    POOLED,
+    Columns,
+    blank_columns,
+    make_input,
+)
 
 MOST_MODEL_BYTES = 1 << 29
-CANDIDATES = "candidates"
 
 
 def _tensors(proto: Any) -> Iterator[onnx.TensorProto]:
@@ -59,7 +67,8 @@ class Model:
             )
             names = [given.name for given in self._session.get_inputs()]
             self._takes_candidates = CANDIDATES in names
-            self._inputs = [name for name in names if name != CANDIDATES]
+            self._inputs = [name for name in names if name not in CONTROLS]
+            self.can_pool = POOLED in names
             if unknown := set(self._inputs) - set(INPUTS):
                 raise RffError(
                     f"it wants the input {min(unknown)!r}; there are {', '.join(INPUTS)}"
@@ -90,10 +99,22 @@ class Model:
         onnx.helper.set_model_props(self.graph, {METADATA_KEY: self.card.to_json()})
         write_atomically(Path(path), self.graph.SerializeToString())
 
-    def run(self, columns: Columns, claimed: np.ndarray | None = None) -> dict[str, np.ndarray]:
-        """Outputs by burst and device, or by burst for the `claimed` device numbers alone."""
+    def run(
+        self,
+        columns: Columns,
+        claimed: np.ndarray | None = None,
+        pooled: np.ndarray | int = 1,
+        forgiving: bool = False,
+    ) -> dict[str, np.ndarray]:
+        """Outputs by burst and device, or by burst for the `claimed` device numbers alone.
+
+        A row may be the mean of `pooled` bursts. `forgiving` allows for the drift of a season.
+        """
         feeds = {name: make_input(name, columns) for name in self._inputs}
         count = len(next(iter(feeds.values())))
+        if self.can_pool:
+            feeds[POOLED] = np.full(count, pooled, np.float32)
+            feeds[FORGIVING] = np.full(count, forgiving, np.float32)
         if self._takes_candidates:
             feeds[CANDIDATES] = (
                 np.tile(np.arange(len(self.index)), (count, 1))

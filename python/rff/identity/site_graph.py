@@ -7,81 +7,124 @@ import onnx
 from onnx import numpy_helper
 
 from ..phy import CHANNELS
-from .fingerprint import (
-    NOISE_MARGIN,
-    SCATTER_BY_LENGTH,
-    SCATTER_FIXED,
-    Axes,
-    Fingerprint,
-    lasting_error,
-)
+from .curves import NOISE_MARGIN, SCATTER_BY_LENGTH, SCATTER_FIXED
+from .fingerprint import Fingerprint
 from .graphs import Graph
-from .model import CANDIDATES
-from .priors import PRIOR
+from .inputs import CANDIDATES, FORGIVING, POOLED
+from .makes import Make
+from .priors import LEAKAGE, PRIOR, TOLERATED_SIGMA
 
-TOLERATED_SIGMA = 2.0
+_OTHER_MAKE_SIGMA = 3.5
+_AXES = np.ones(len(LEAKAGE))
+_SIZE_AXIS, _TURN_AXIS = np.eye(len(LEAKAGE))[LEAKAGE]
 
 
-def build_graph(axes: Axes, fingerprints: Sequence[Fingerprint]) -> onnx.ModelProto:
+def _squared_errors(g: Graph, values: str, means: str) -> str:
+    """With the leakage's two axes as its change of size, and the rest, which is a turn."""
+    errors = g("Sub", values, means)
+    squares = g("Mul", errors, errors)
+    both = LEAKAGE[:, None].astype(float)
+    growth = g("Sub", *(g("Sqrt", g("MatMul", g("Mul", v, v), both)) for v in (values, means)))
+    moved = np.diag(~LEAKAGE) + both * _TURN_AXIS
+    grown = g("Mul", g("Mul", growth, growth), _SIZE_AXIS - _TURN_AXIS)
+    return g("Relu", g("Add", g("MatMul", squares, moved), grown))
+
+
+class _Likelihood:
+    """Of errors that follow Student's t."""
+
+    def __init__(self, g: Graph, squares: str, variance: str, freedom: str) -> None:
+        self._g, self._variance, self._weights = g, variance, g("Add", freedom, 1.0)
+        self._squares = g("Div", squares, freedom)
+        self.penalty = self._penalty(variance)
+
+    def _penalty(self, variance: str) -> str:
+        g = self._g
+        terms = g("Log", g("Add", g("Div", self._squares, variance), 1.0))
+        return g("MatMul", g("Mul", terms, self._weights), _AXES)
+
+    def deviate(self, spread: str) -> str:
+        """Against strangers with this spread, twice the log-likelihood ratio is nearly a weighted
+        chi-square. Wilson and Hilferty's cube root makes that a normal deviate, at any SNR."""
+        g = self._g
+        stranger = g("Add", self._variance, spread)
+        weights = g("Div", spread, stranger)
+        total = g("MatMul", weights, _AXES)
+        squares = g("MatMul", g("Mul", weights, weights), _AXES * 2 / 9)
+        width = g("Div", squares, g("Mul", total, total))
+        ratio = g("Relu", g("Sub", self.penalty, self._penalty(stranger)))
+        root = g("Pow", g("Div", ratio, total), 1 / 3)
+        return g("Div", g("Sub", g("Add", root, width), 1.0), g("Sqrt", width))
+
+
+def build_graph(
+    makes: Sequence[Make], make_of: Sequence[int], fingerprints: Sequence[Fingerprint]
+) -> onnx.ModelProto:
     """A score says by how many sigma a burst is inside what the enrolled radio would send."""
     g = Graph()
     channel_count, axis_count = fingerprints[0].mean.shape
     candidates = g.input(CANDIDATES)
+    make = g("Gather", np.array(make_of), candidates)
 
     def per_burst(name: str) -> str:
         return g("Unsqueeze", g.input(name), [1])
 
-    def look_up(name: str, rows: str, table: Sequence[np.ndarray]) -> str:
+    def look_up(rows: str, table: Sequence[np.ndarray], name: str | None = None) -> str:
         return g("Gather", g.constant(np.reshape(table, (-1, axis_count)), name), rows)
+
+    def stored(name: str, rows: str) -> str:
+        return look_up(rows, [getattr(f, name) for f in fingerprints], name)
+
+    def along_axes(terms: str, matrices: Sequence[np.ndarray]) -> str:
+        by_make = g("Reshape", g("MatMul", terms, np.hstack(matrices)), [0, -1, axis_count])
+        return g("GatherND", by_make, g("Unsqueeze", make, [2]), batch_dims=1)
 
     slot = g("Sub", per_burst("channel"), CHANNELS[0])
     mean_rows = g("Add", g("Mul", candidates, channel_count), slot)
     state = g("Add", g("Mul", candidates, 2), per_burst("clipped"))
     variance_rows = g("Add", g("Mul", state, channel_count), slot)
-
-    values = g("MatMul", per_burst("impairments"), axes.rotation)
-    error = g("Sub", values, look_up("means", mean_rows, [f.mean for f in fingerprints]))
-    noise = g("MatMul", per_burst("impairment_variance"), NOISE_MARGIN * axes.rotation**2)
-    air_bytes = g("Add", g("Unsqueeze", g.input("psdu_bytes"), [1, 2]), 6.0)
-    length = g("Add", g("Div", SCATTER_BY_LENGTH, air_bytes), SCATTER_FIXED)
-    scatter = g("Mul", look_up("scatters", candidates, [f.scatter for f in fingerprints]), length)
-    own = g(
-        "Sum",
-        noise,
-        scatter,
-        look_up("variances", variance_rows, [f.variance for f in fingerprints]),
+    terms, term_noise = per_burst("impairments"), per_burst("impairment_variance")
+    count, forgiving, psdu_bytes = (
+        g("Unsqueeze", g.input(name), [1, 2]) for name in (POOLED, FORGIVING, "psdu_bytes")
     )
-    squared = g("Div", g("Mul", error, error), PRIOR.freedom.astype(float))
-    ones = np.ones(axis_count)
 
-    def penalty(variance: str) -> str:
-        terms = g("Log", g("Add", g("Div", squared, variance), 1.0))
-        return g("MatMul", terms, PRIOR.freedom + 1.0)
+    length = g("Add", g("Div", SCATTER_BY_LENGTH, g("Add", psdu_bytes, 6.0)), SCATTER_FIXED)
+    variance = g(
+        "Sum",
+        along_axes(term_noise, [NOISE_MARGIN * m.rotation**2 for m in makes]),
+        g("Mul", stored("scatter", candidates), g("Div", length, count)),
+        stored("variance", variance_rows),
+        g("Mul", stored("seasonal", mean_rows), forgiving),
+    )
+    values = along_axes(terms, [m.rotation for m in makes])
+    squares = _squared_errors(g, values, stored("mean", mean_rows))
+    # A mean has fewer outliers than one burst. A season may turn the leakage by any angle.
+    freedom = g("Add", g("Mul", forgiving, -0.8 * _TURN_AXIS * PRIOR.freedom), PRIOR.freedom * 1.0)
+    freedom = g("Mul", g("Sqrt", g("Min", count, 5.0)), freedom)
+    likelihood = _Likelihood(g, squares, variance, freedom)
 
-    def add_score(name: str, variance: str) -> tuple[str, str]:
-        """Twice the log-likelihood ratio is nearly a weighted chi-square for the enrolled radio.
-        Wilson and Hilferty's cube root makes that a normal deviate, whatever the SNR."""
-        stranger, own_penalty = g("Add", variance, axes.between_units), penalty(variance)
-        weights = g("Div", axes.between_units, stranger)
-        total = g("MatMul", weights, ones)
-        squares = g("MatMul", g("Mul", weights, weights), ones * 2 / 9)
-        spread = g("Div", squares, g("Mul", total, total))
-        ratio = g("Relu", g("Sub", own_penalty, penalty(stranger)))
-        root = g("Pow", g("Div", ratio, total), 1 / 3)
-        deviate = g("Div", g("Sub", g("Add", root, spread), 1.0), g("Sqrt", spread))
-        g("Sub", TOLERATED_SIGMA, deviate, name=name)
-        return stranger, own_penalty
+    # Strangers of the same make are the hardest, but others can differ where those do not.
+    kin = look_up(make, [m.between_units for m in makes])
+    foreign = look_up(
+        make, [m.between_units + m.project(PRIOR.between_makes, m.level) for m in makes]
+    )
+    g(
+        "Min",
+        g("Sub", TOLERATED_SIGMA, likelihood.deviate(kin)),
+        g("Sub", _OTHER_MAKE_SIGMA, likelihood.deviate(foreign)),
+        name="scores",
+    )
+    volumes = g("Gather", [2 * np.linalg.slogdet(m.rotation)[1] for m in makes], make)
+    width = g("MatMul", g("Log", variance), _AXES)
+    g("Sub", volumes, g("Add", width, likelihood.penalty), name="fit")
+    g("MatMul", g("Log", g("Add", g("Div", foreign, variance), 1.0)), _AXES / 2, name="information")
 
-    stranger, own_penalty = add_score("scores", own)
-    g("Sub", g("MatMul", g("Log", own), -ones), own_penalty, name="fit")
-    g("MatMul", g("Log", g("Div", stranger, own)), ones / 2, name="information")
-    # Drift repeats in every burst, so pooling would make an alert of even a little.
-    drift = look_up("drifts", mean_rows, [lasting_error(axes, f) for f in fingerprints])
-    add_score("pooling_scores", g("Add", own, drift))
-    back = np.linalg.inv(axes.rotation)
-    g("MatMul", error, back, name="residuals")
-    g("MatMul", own, back**2, name="tolerances")
-    return g.finish(scores=2, pooling_scores=2, fit=2, information=2, residuals=3, tolerances=3)
+    backs = [np.linalg.inv(makes[n].rotation) for n in make_of]
+    expected = [f.mean @ back for f, back in zip(fingerprints, backs, strict=True)]
+    allowed = [(f.variance + f.scatter) @ b**2 for f, b in zip(fingerprints, backs, strict=True)]
+    g("Sub", terms, look_up(mean_rows, expected), name="residuals")
+    g("Add", term_noise, look_up(variance_rows, allowed), name="tolerances")
+    return g.finish(scores=2, fit=2, information=2, residuals=3, tolerances=3)
 
 
 def read_fingerprints(graph: onnx.ModelProto, count: int) -> list[Fingerprint]:
@@ -89,9 +132,10 @@ def read_fingerprints(graph: onnx.ModelProto, count: int) -> list[Fingerprint]:
     return [
         Fingerprint(*parts)
         for parts in zip(
-            tables["means"].reshape(count, len(CHANNELS), -1),
-            tables["variances"].reshape(count, 2, len(CHANNELS), -1),
-            tables["scatters"],
+            tables["mean"].reshape(count, len(CHANNELS), -1),
+            tables["variance"].reshape(count, 2, len(CHANNELS), -1),
+            tables["seasonal"].reshape(count, len(CHANNELS), -1),
+            tables["scatter"],
             strict=True,
         )
     ]

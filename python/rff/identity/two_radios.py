@@ -4,9 +4,9 @@ import numpy as np
 
 from ..phy import band_position
 from .inputs import Columns
-from .priors import CORRELATED, PRIOR, STEADY
+from .priors import PRIOR, SETTLING, STEADY
 
-_TERMS = np.concatenate(CORRELATED)
+_TERMS = np.flatnonzero(STEADY | SETTLING)
 _FEWEST = 5
 _APART = 60
 """Squared distance between the groups, in units of the scatter within them."""
@@ -22,7 +22,7 @@ def second_radio(columns: Columns) -> np.ndarray:
     position = band_position(columns["channel"])
     # One radio may change with the channel, and with clipping.
     trend = np.column_stack([np.ones(count), position, position**2, columns["clipped"]])
-    floor = np.median(columns["impairment_variance"][:, _TERMS], 0) + PRIOR.drift[_TERMS] ** 2
+    floor = np.median(columns["impairment_variance"][:, _TERMS], 0) + PRIOR.drift[_TERMS, 0] ** 2
 
     def unexplained(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weights = np.linalg.lstsq(design, values, rcond=None)[0]

@@ -5,8 +5,8 @@ import math
 from ..phy import Message
 from .card import Card
 
-LEAST_INFORMATION = 4.0
-"""In nats. With less, a burst could not have told a stranger from the enrolled radio."""
+LEAST_INFORMATION = 9.0
+"""In nats. With less, a burst could hardly have told even another make from the enrolled radio."""
 _PLAIN_MARGIN = -2.5
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from ..phy import Message
 from ..protocol.claims import Identity
 from .common_shift import CommonShift
-from .drift import score_beyond_drift
-from .incidents import QUIET_S, Suspicion
+from .incidents import ALERT_EVIDENCE, QUIET_S, Suspicion
 from .inputs import to_columns
 from .newcomers import Newcomers
 from .priors import PRIOR
+from .senders import FEWEST_BURSTS, Shift, strangest_group
 from .verdicts import flaw, judge, out_of_range
 
 if TYPE_CHECKING:
@@ -107,20 +107,24 @@ class Verifier:
         information = results.get("information", np.full(len(frames), math.inf))
         return list(zip(results["scores"].tolist(), information.tolist(), strict=True))
 
+    def _rescore(self, frame: Message, device: int, shift: Shift | None, forgiving: bool) -> float:
+        columns = to_columns([frame], self._model.columns)
+        shifted = shift.removed_from(columns) if shift else columns
+        return float(self._model.run(shifted, np.array([device]), 1, forgiving)["scores"][0])
+
     def _weigh(
         self, frame: Message, device: int, score: float, information: float
     ) -> list[Message]:
-        card = self._model.card
-        threshold = card.devices[device].threshold
+        model = self._model
+        threshold = model.card.devices[device].threshold
         common = self._shifts[frame.get("receiver", "")]
         verdict, reason = judge(score - threshold, information)
-        pooled = score
-        if verdict == "mismatch" and common.shift is not None:
-            shifted = frame | {"impairments": frame["impairments"] - common.shift}
-            pooled = max(score, self._score([shifted], [device])[0][0])
-            if pooled >= threshold:
+        frame["score"] = score if math.isfinite(score) else None
+        if verdict == "mismatch" and common.shift:
+            score = max(score, self._rescore(frame, device, common.shift, forgiving=False))
+            if score >= threshold:
                 verdict, reason = "undecided", "receiver_changed"
-        frame["verdict"], frame["score"] = verdict, score if math.isfinite(score) else None
+        frame["verdict"] = verdict
         if reason:
             frame["reason"] = reason
             return []
@@ -128,10 +132,16 @@ class Verifier:
         common.observe(device, frame)
         identity = Identity(frame["network"], frame["source"])
         suspicion = self._suspicions[identity]
-        if verdict == "mismatch" and "pooling_scores" in self._model.outputs:
-            matches = suspicion.recent_matches(frame["time"])
-            pooled = max(pooled, score_beyond_drift(self._model, frame, device, matches))
-        suspicion.add(frame, card.pooling.evidence(pooled - threshold))
+        forgiving = score
+        if model.can_pool and score < threshold - model.card.pooling.slack:
+            # Drift repeats in every burst, so a sum would make an alert of even a little.
+            forgiving = max(score, self._rescore(frame, device, common.shift, forgiving=True))
+        evidence = model.card.pooling.evidence(forgiving - threshold)
+        doubtful = suspicion.add(frame, evidence, score - threshold if model.can_pool else None)
+        if doubtful and len(suspicion.bursts) >= FEWEST_BURSTS:
+            group = strangest_group(model, device, list(suspicion.bursts), common.shift)
+            if group.evidence >= ALERT_EVIDENCE:
+                suspicion.convict(group.frames)
         if suspicion.is_open and suspicion.evidence == 0:
             return [self._close(identity, frame["time"], "matches_again")]
         return self._raise_alert(frame, device, suspicion, common) if suspicion.is_due else []
@@ -139,10 +149,10 @@ class Verifier:
     def _raise_alert(
         self, frame: Message, device: int, suspicion: Suspicion, common: CommonShift
     ) -> list[Message]:
-        answer, shift = common.test(self._model, suspicion.since_s)
+        bursts = list(suspicion.suspects)
+        answer, shift = common.test(self._model, device, bursts)
         if answer == "perhaps" and suspicion.mismatches < _MOST_HELD_BURSTS:
             return []
-        bursts = list(suspicion.suspects)
         columns = to_columns(bursts, self._model.columns)
         differs = _differences(self._model.run(columns, np.full(len(bursts), device)))
         if answer == "yes":
@@ -162,7 +172,7 @@ class Verifier:
                 frame,
                 since=suspicion.since_s,
                 mismatches=suspicion.mismatches,
-                genuine_still_heard=suspicion.matches > 0,
+                genuine_still_heard=suspicion.genuine_still_heard,
                 differs=differs,
                 resembles=self._describe(None if resembled == device else resembled),
                 samples=[burst["sample"] for burst in bursts],
@@ -185,11 +195,11 @@ class Verifier:
         results = self._model.run(to_columns(frames, self._model.columns))
         best = int(np.argmax(np.median(results.get("fit", results["scores"]), axis=0)))
         margin = np.median(results["scores"][:, best]) - self._model.card.devices[best].threshold
-        # Among many devices, one is bound to pass narrowly.
-        margin -= _CLEAR_MARGIN if "information" in results else 0
-        information = (
-            np.median(results["information"][:, best]) if "information" in results else math.inf
-        )
+        information = math.inf
+        if "information" in results:
+            # Among many devices, one is bound to pass narrowly.
+            margin -= _CLEAR_MARGIN
+            information = np.median(results["information"][:, best])
         return best if judge(float(margin), float(information))[0] == "match" else None
 
     def _recognise(self, frame: Message) -> list[Message]:

@@ -54,8 +54,8 @@ SIZES = {
         780,
         Budget(600, 60, 60, Recipe(batch_size=64, most_epochs=60), multi_channel_factor=5),
         {
-            "lccnn": Budget(240, 30, 30, Recipe(batch_size=16, most_epochs=20), 1, 5),
-            "hccnn": Budget(120, 15, 15, Recipe(batch_size=16, most_epochs=12), 1, 5),
+            "lccnn": Budget(600, 60, 60, Recipe(batch_size=16, most_epochs=30), 1, 5),
+            "hccnn": Budget(300, 30, 30, Recipe(batch_size=16, most_epochs=15), 1, 5),
         },
     ),
     "small": Size(
