@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import helpers
 from gnuradio.rff.identity.verifier import Verifier
-from gnuradio.rff.phy import Demodulator, channel_center_hz
+from gnuradio.rff.phy import IMPAIRMENT_NAMES, Demodulator, channel_center_hz
 from gnuradio.rff.sim.air import Transmission, Tuning
 from gnuradio.rff.sim.receiver import Receiver
 from gnuradio.rff.sim.scene import render
@@ -90,6 +90,43 @@ def test_one_alert_within_five_forgeries_while_the_genuine_radio_sends(
     assert (alert["since"], alert["genuine_still_heard"]) == (0, genuine_between > 0)
     assert alert["differs"]
     assert alert["resembles"] is None
+
+
+def retuned(frames, offset_hz=30e3):
+    return [frame | {"cfo_hz": frame["cfo_hz"] + offset_hz} for frame in frames]
+
+
+@pytest.fixture(scope="module")
+def near_twin(model):
+    """Radio 5 with a little more image, so that most of its bursts match."""
+    frames = sent_by(simulated(1, seed=11, snr_db=(20, 20)), "0x0005")
+    step = 0.0036 * np.isin(IMPAIRMENT_NAMES, ["image_re", "image_im"])
+    twin = [frame | {"impairments": frame["impairments"] + step} for frame in frames]
+    assert share(verify(model, twin), "match") > 0.5
+    return twin
+
+
+def test_a_near_twin_is_caught_by_its_bursts_together(model, genuine, near_twin):
+    (alert,) = only(verify(model, interleaved(genuine, retuned(near_twin))), "alert")
+    assert (alert["kind"], alert["genuine_still_heard"]) == ("identity_mismatch", True)
+    assert next(iter(alert["differs"])) == "I/Q balance"
+    assert set(alert["samples"]) <= {frame["sample"] for frame in near_twin}
+
+
+def test_two_receivers_references_are_not_two_carriers(model, genuine, near_twin):
+    elsewhere = [frame | {"receiver": "other"} for frame in retuned(near_twin)]
+    assert only(verify(model, interleaved(genuine, elsewhere)[:12]), "alert") == []
+
+
+def test_the_carrier_never_decides_alone(model, genuine):
+    own = simulated(6, seed=12, snr_db=(20, 20))
+    assert only(verify(model, interleaved(genuine, retuned(own)) + retuned(own)), "alert") == []
+
+
+def test_another_make_is_rejected_for_a_term_in_which_this_one_never_differs(model, genuine):
+    slower = 0.25 * np.isin(IMPAIRMENT_NAMES, ["ramp_2us", "ramp_4us", "ramp_8us", "ramp_16us"])
+    frames = [f | {"impairments": f["impairments"] - slower} for f in sent_by(genuine, "0x0005")]
+    assert share(verify(model, frames), "mismatch") > 0.95
 
 
 def test_three_odd_bursts_are_no_alert(model, genuine, forged):

@@ -53,6 +53,36 @@ def test_modulation_index(error):
         lambda wave, t: abs(wave(t)) * np.exp(1j * (1 + error) * np.unwrap(np.angle(wave(t))))
     )
     assert terms["modulation_index"] == pytest.approx(error, rel=0.05)
+    assert max(map(abs, list(terms.values())[:14])) < 0.1 * abs(error)
+
+
+@pytest.mark.parametrize("swing_rad", [0, 0.03])
+def test_phase_noise_is_told_from_added_noise(swing_rad):
+    """The meter's steps are 24 us, so a tone of 10.4 kHz counts once."""
+    terms, variances = measure(
+        lambda wave, t: wave(t) * np.exp(1j * swing_rad * np.sin(2 * np.pi * t / 96e-6)), 35
+    )
+    assert terms["phase_noise"] == pytest.approx(swing_rad**2 / 2, abs=1e-4)
+    assert variances["phase_noise"] < 1e-8
+
+
+def test_settling_is_followed_through_whole_turns():
+    def phase(time_us):
+        return -12 * np.exp(-np.maximum(time_us, 0) / 35)
+
+    terms, _ = measure(lambda wave, t: wave(t) * np.exp(1j * phase(t * 1e6)))
+    means = [phase(np.linspace(*span)).mean() for span in ((20, 36), (36, 68), (68, 132))]
+    assert [terms["settling_36us"], terms["settling_68us"]] == pytest.approx(
+        np.diff(means), abs=0.1
+    )
+    step = measure(lambda wave, t: wave(t) * np.exp(4j * np.clip(t / 16e-6 - 1.75, 0, 1)))
+    assert sum(v for k, v in next(step).items() if "settling" in k) == pytest.approx(4, abs=0.1)
+
+
+def test_a_notch_in_the_room_widens_the_variances():
+    _, plain = measure(lambda wave, t: wave(t))
+    _, notched = measure(lambda wave, t: 3 * (wave(t) - 0.75 * wave(t - 90e-9)))
+    assert notched["image_re"] > 10 * plain["image_re"]
 
 
 def test_a_smoothed_frequency_pulse_shows_in_the_cubic_terms():

@@ -12,7 +12,8 @@ from gnuradio.rff.files.device_list import read_device_list
 from gnuradio.rff.identity.inputs import to_columns
 from gnuradio.rff.identity.model import Model
 from gnuradio.rff.identity.verifier import Verifier
-from helpers import enrolled, rff, run, save_dataset, sent_by, simulated
+from gnuradio.rff.sim.plant import Site
+from helpers import enrolled, only, rff, run, save_dataset, sent_by, simulated
 
 
 def notes(model):
@@ -37,6 +38,28 @@ def test_the_report_names_each_weakness(genuine, forged):
     assert "too alike: passes as 1229/0x0044" in found["0x0004"]
     assert "two radios; 15 bursts" in found["0x0006"]
     assert "0x0007" not in found
+
+
+def test_radios_are_sorted_into_their_makes(model):
+    assert [device.make for device in model.card.devices] == [0, 1] * 4
+
+
+def test_a_radio_of_a_new_make_can_be_added(model_path, genuine, tmp_path):
+    site = Site(family="direct")
+    own, strangers = (
+        [
+            frame | {"source": "0x0021"}
+            for frame in sent_by(simulated(3, site=site, **kind), "0x0001")
+        ]
+        for kind in ({}, {"stranger": 1})
+    )
+    rff("devices", "add", model_path, "0x0021", save_dataset(tmp_path / "new", own[:30]))
+    grown = Model.load(model_path)
+    assert len(grown.card.makes) == 3
+    verifier = Verifier(grown)
+    verifier.process(own[30:] + list(map(dict, genuine)))
+    assert verifier.counters["match"] > 0.98 * verifier.counters["frames"]
+    assert [event["source"] for event in only(verifier.process(strangers), "alert")] == ["0x0021"]
 
 
 def test_one_address_in_two_networks_is_two_devices(genuine):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..phy import Message
 from .inputs import to_columns
-from .senders import Bursts, Shift
+from .residuals import Residuals, Shift
 
 if TYPE_CHECKING:
     from .model import Model
@@ -47,11 +47,11 @@ class CommonShift:
         }
         if not witnesses or not model.can_pool:
             return "no", None
-        heard = [Bursts(model, *witness) for witness in witnesses.items()]
+        heard = [Residuals(model, *witness) for witness in witnesses.items()]
         means, variances = np.swapaxes([bursts.shift(bursts.all) for bursts in heard], 0, 1)
         shift = Shift(np.median(means, 0), np.median(variances, 0) * np.pi / 2 / len(heard))
 
-        suspected = Bursts(model, device, suspects)
+        suspected = Residuals(model, device, suspects)
         direction = suspected.direction(suspected.all)
         weights = direction / variances
         goes_along = (means * weights).sum(1) > (direction * weights).sum(1) / 2

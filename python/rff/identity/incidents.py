@@ -60,11 +60,12 @@ class Suspicion:
 
     def convict(self, group: list[Message]) -> None:
         """These bursts together are evidence enough."""
-        self.evidence, self.latest_s = ALERT_EVIDENCE, group[-1]["time"]
-        if not self.is_open:
+        if self.is_open:
+            self.mismatches += sum(frame["time"] > self.latest_s for frame in group)
+        else:
             self.since_s, self.mismatches = group[0]["time"], len(group)
-            self.suspects.clear()
-            self.suspects.extend(group)
+            self.suspects = deque(group, _KEPT_SUSPECTS)
+        self.evidence, self.latest_s = ALERT_EVIDENCE, max(self.latest_s, group[-1]["time"])
 
     @property
     def genuine_still_heard(self) -> bool:

@@ -14,7 +14,8 @@ from .incidents import ALERT_EVIDENCE, QUIET_S, Suspicion
 from .inputs import to_columns
 from .newcomers import Newcomers
 from .priors import PRIOR
-from .senders import FEWEST_BURSTS, Shift, strangest_group
+from .residuals import Shift
+from .senders import FEWEST_BURSTS, strangest_group
 from .verdicts import flaw, judge, out_of_range
 
 if TYPE_CHECKING:
