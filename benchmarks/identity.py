@@ -10,10 +10,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from rig import machine
 from scipy import stats
+from sklearn.metrics import matthews_corrcoef
 
 from gnuradio.rff.identity import enrolment
 from gnuradio.rff.identity.model import Model
@@ -66,6 +68,32 @@ def with_carrier_of(forged: Sequence[Message], genuine: Sequence[Message]) -> li
     ]
 
 
+def terms_by_radio(
+    site: Site, conditions: Conditions, count: int, strangers: Iterable[int] = (0,)
+) -> list[np.ndarray]:
+    draws = [replace(conditions, seed=conditions.seed + 10 * n, stranger=n) for n in strangers]
+    heard = [f for draw in draws for f in frames(site, draw, count, [ORACLE_CHANNEL])]
+    return [
+        1e3 * np.array([f["impairments"] for f in heard if f["source"] == f"0x{a:04x}"], float)
+        for a in site.transmitters
+    ]
+
+
+def true_laws(site: Site, conditions: Conditions, count: int) -> list[Any]:
+    """Each radio's own mean, with its make's covariance."""
+    own = terms_by_radio(site, conditions, count)
+    scatters = [np.mean([np.cov(bursts.T) for bursts in own[make::2]], 0) for make in (0, 1)]
+    return [stats.multivariate_normal(b.mean(0), scatters[n % 2]) for n, b in enumerate(own)]
+
+
+def oracle_closed_set(site: Site, snr_db: float) -> float:
+    conditions = Conditions(1, (snr_db, snr_db), keep_preamble=False)
+    laws = true_laws(site, conditions, 1500)
+    unseen = terms_by_radio(site, replace(conditions, seed=2), 500)
+    named = np.argmax([law.logpdf(np.vstack(unseen)) for law in laws], 0)
+    return float(1 - matthews_corrcoef(np.repeat(range(len(laws)), list(map(len, unseen))), named))
+
+
 def oracle_ratios(site: Site) -> tuple[np.ndarray, np.ndarray]:
     """Genuine and forged scores of a detector that is given the radios' true parameters.
 
@@ -73,27 +101,20 @@ def oracle_ratios(site: Site) -> tuple[np.ndarray, np.ndarray]:
     frame length under test, and what strangers of its make do. It is scored on other bursts.
     """
 
-    def by_radio(conditions: Conditions, count: int, strangers: Iterable[int]) -> list[np.ndarray]:
-        draws = [replace(conditions, seed=conditions.seed + 10 * n, stranger=n) for n in strangers]
-        heard = [f for draw in draws for f in frames(site, draw, count, [ORACLE_CHANNEL])]
-        return [
-            1e3 * np.array([f["impairments"] for f in heard if f["source"] == f"0x{a:04x}"], float)
-            for a in site.transmitters
-        ]
-
     genuine: list[np.ndarray] = []
     forged: list[np.ndarray] = []
     for size, weight in Counter(PLANT_BYTES).items():
         known, unseen = (
             replace(AT_22_DB, seed=1000 * size + n, psdu_bytes=(size,)) for n in (1, 2)
         )
-        own, others = by_radio(known, 400, [0]), by_radio(known, 1, range(100, 250))
-        trials = by_radio(unseen, 50 * weight, [0]), by_radio(unseen, 2 * weight, range(1, 11))
-        for radio in range(site.radios):
-            kin = slice(radio % 2, None, 2)
-            scatter = np.mean([np.cov(bursts.T) for bursts in own[kin]], 0)
-            strangers = np.vstack(others[kin])
-            itself = stats.multivariate_normal(own[radio].mean(0), scatter)
+        laws = true_laws(site, known, 400)
+        others = terms_by_radio(site, known, 1, range(100, 250))
+        trials = (
+            terms_by_radio(site, unseen, 50 * weight),
+            terms_by_radio(site, unseen, 2 * weight, range(1, 11)),
+        )
+        for radio, itself in enumerate(laws):
+            strangers = np.vstack(others[radio % 2 :: 2])
             another = stats.multivariate_normal(strangers.mean(0), np.cov(strangers.T))
             for scores, values in zip((genuine, forged), trials, strict=True):
                 scores.append(itself.logpdf(values[radio]) - another.logpdf(values[radio]))
@@ -174,6 +195,8 @@ def closed_set() -> None:
                     if len(r["channels"]) == count
                 }
                 print(f"{family:7} {snr_db:6}  {count:17}  {errors}", flush=True)
+        best = oracle_closed_set(Site(SEEDS[0], family=family), 15)
+        print(f"{family:7} {15:6}  {'the oracle':>17}  {best:.4f}", flush=True)
 
 
 def enrolment_cost() -> None:

@@ -7,6 +7,7 @@ from gnuradio import rff
 
 from gnuradio.rff.identity.verifier import Verifier
 from gnuradio.rff.outputs import system_log
+from gnuradio.rff.outputs.roster import Roster
 from helpers import STATUS, logged, only, sent_by, through
 
 FIXED_FIELDS = {
@@ -117,3 +118,20 @@ def test_a_flood_of_addresses_exhausts_nothing_and_buries_no_alert(
     assert "rff_unenrolled_total 10000.0" in metrics
     assert metrics.count("source=") == 1
     assert len(capsys.readouterr().out.splitlines()) < 140
+
+
+def test_the_table_shows_a_device_that_was_enrolled_meanwhile_as_enrolled(model, genuine):
+    roster = Roster()
+    for current, state in (None, "unenrolled"), (model, ""):
+        roster.add(judge(current, genuine[:1])[0])
+        assert roster.rows()[0][-1] == state
+
+
+def test_a_missing_block_is_named(model_path, genuine):
+    unparsed = {k: v for k, v in genuine[0].items() if k not in ("protocol", "network", "source")}
+    for block, missing in (
+        (rff.event_sink(view="none"), "identity_verifier"),
+        (rff.identity_verifier(str(model_path)), "frame_parser"),
+    ):
+        through(block, [unparsed])
+        assert f"put {missing} before it" in str(block.fault)

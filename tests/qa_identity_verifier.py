@@ -162,6 +162,7 @@ def test_a_rejoin_under_a_new_address_is_not_called_spoofing(model, genuine, for
         "0x0003",
     )
     assert only(verify(model, stranger), "alert") == []
+    assert only(verify(model, [f | {"clipped": True} for f in rejoined]), "alert") == []
 
 
 def test_a_changed_receiver_is_reported_once_and_impostors_are_still_caught(model):

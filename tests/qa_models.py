@@ -18,7 +18,8 @@ from gnuradio.rff.research.examples import Examples
 from gnuradio.rff.research.mda import fit_mda
 from gnuradio.rff.research.recipe import Recipe
 from gnuradio.rff.research.training import calibrate
-from helpers import monitor, only, rff, save_dataset, sent_by, simulated
+from gnuradio.rff.sim.plant import Site
+from helpers import enrolled, monitor, only, rff, save_dataset, sent_by, simulated
 
 
 @pytest.fixture(scope="module")
@@ -126,10 +127,32 @@ def test_evaluate_counts_strangers_and_prints_tables(model_path, genuine, tmp_pa
     folder = save_dataset(tmp_path / "set", genuine + strangers)
     report = json.loads(rff("evaluate", model_path, folder, "--json"))
     assert (report["devices"][-1], sum(report["confusion"][-1])) == ("others", 8)
-    assert 0.95 < report["mcc"] < 1
+    assert report["mcc"] == pytest.approx(1)
     assert min(report["genuine_accepted"], report["forgeries_rejected"]) > 0.97
     assert report["roc"]["genuine_accepted"][-1] == report["roc"]["forgeries_accepted"][-1] == 1
     assert "equal error rate" in rff("evaluate", model_path, folder)
+
+
+def test_one_radio_is_evaluated_against_the_others_as_forgeries(genuine, tmp_path):
+    enrolled(sent_by(simulated(3, seed=1), "0x0005")).save(tmp_path / "one.onnx")
+    for name, frames in ("all", genuine), ("own", sent_by(genuine, "0x0005")):
+        folder = save_dataset(tmp_path / name, frames)
+        rejected = json.loads(rff("evaluate", tmp_path / "one.onnx", folder, "--json"))[
+            "forgeries_rejected"
+        ]
+        assert rejected > 0.97 if name == "all" else rejected is None
+
+
+def test_a_classifier_of_few_bursts_says_so_and_raises_no_false_alert(tmp_path):
+    frames = simulated(1, site=Site(), snr_db=(17, 37))
+    scarce = [f for f in frames if f["source"] != "0x0003" or f["channel"] < 15]
+    shown = rff(
+        "train", save_dataset(tmp_path / "few", scarce), "--model=mda", "-o", tmp_path / "m.onnx"
+    )
+    assert "usable bursts: 1229/0x0003" in shown
+    assert "thresholds rest on under 50" in shown
+    later = simulated(3, site=Site(), snr_db=(17, 37), seed=5)
+    assert only(Verifier(Model.load(tmp_path / "m.onnx")).process(later), "alert") == []
 
 
 def test_a_users_own_graph_is_calibrated_and_runs(dataset, genuine, tmp_path):

@@ -229,3 +229,16 @@ def test_doctor_reports_every_check():
     assert "ok    bindings" in shown
     assert "times real time at 20 MS/s" in shown
     assert len(shown.splitlines()) == 9
+
+
+def test_duration_cuts_a_recording_by_its_own_time(plant):
+    options = cli.parse_options([str(plant / "clean"), "--duration=0.1", "--view=none"])
+    summary = cli.monitor(options)
+    assert (summary["samples"], summary["frames"]) == (2_000_000, 60)
+
+
+def test_events_are_not_appended_to_another_kind_of_file(plant, model_path):
+    content = model_path.read_bytes()
+    with pytest.raises(RffError, match="not JSON Lines"):
+        cli.monitor(cli.parse_options([str(plant / "clean"), f"--jsonl={model_path}"]))
+    assert model_path.read_bytes() == content

@@ -40,6 +40,34 @@ def test_the_report_names_each_weakness(genuine, forged):
     assert "0x0007" not in found
 
 
+def test_close_radios_that_take_turns_under_one_address_are_noticed(plant, tmp_path):
+    shown = rff("enroll", plant / "attack", "-o", tmp_path / "m.onnx").splitlines()
+    assert [line.split()[1] for line in shown if "two radios" in line] == ["0x0005"]
+
+
+def test_one_radio_on_two_carriers_is_still_one_radio(genuine):
+    frames = [
+        frame | {"cfo_hz": frame["cfo_hz"] + n // 8 % 2 * 2e4} for n, frame in enumerate(genuine)
+    ]
+    model = enrolled(frames)
+    assert not any("two radios" in note for note in notes(model).values())
+    assert not any(device.steady_carrier for device in model.card.devices)
+
+
+def test_simulated_and_real_bursts_are_not_enrolled_together(genuine):
+    with pytest.raises(RffError, match="cannot share"):
+        enrolled([*genuine, genuine[0] | {"simulated": False}])
+
+
+def test_enrolling_again_keeps_the_earlier_model(plant, model_path):
+    earlier = model_path.read_bytes()
+    assert "site.onnx.previous" in rff(
+        "enroll", plant / "clean", "--duration=0.3", "-o", model_path
+    )
+    assert model_path.with_suffix(".onnx.previous").read_bytes() == earlier
+    assert sum(device.bursts for device in Model.load(model_path).card.devices) == 180
+
+
 def test_radios_are_sorted_into_their_makes(model):
     assert [device.make for device in model.card.devices] == [0, 1] * 4
 

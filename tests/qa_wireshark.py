@@ -85,3 +85,14 @@ def test_the_capture_interface(plant, tmp_path):
     assert "rff (gr-rff" in run(["tshark"], "-D", env=environment).stdout
     source = ["-i", "rff", "-o", f"extcap.rff.recording:{plant / 'clean.sigmf-meta'}"]
     assert len([row for row in fields(source, "whart.type", env=environment) if row != [""]]) == 600
+
+
+@pytest.mark.parametrize("kept_bytes", [2, 30, 5000, -1])
+def test_a_file_that_a_power_cut_left_mid_packet_can_be_appended_to(plant, tmp_path, kept_bytes):
+    pcap = tmp_path / "frames.pcapng"
+    frames = only(monitor(plant / "clean", "--duration=0.1", "--pcap", pcap), "frame")
+    pcap.write_bytes(pcap.read_bytes()[:kept_bytes])
+    monitor(plant / "clean", "--duration=0.1", "--pcap", pcap)
+    rows = fields(["-r", pcap], "wpan.src16")
+    assert rows[-len(frames) :] == [[frame["source"]] for frame in frames]
+    assert kept_bytes > 0 or len(rows) == 2 * len(frames) - 1

@@ -56,6 +56,8 @@ class event_sink(MessageBlock):
 
     def process(self, messages: list[Message]) -> list[Message]:
         events = [message for message in messages if "event" in message]
+        if not events and any("psdu" in message for message in messages):
+            raise RffError("its frames have no verdict; put identity_verifier before it")
         self.counters["alerts"] += sum(event["event"] == "alert" for event in events)
         for output in self.outputs:
             output.write(events)

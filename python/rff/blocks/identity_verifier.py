@@ -69,6 +69,8 @@ class identity_verifier(MessageBlock):
         return events
 
     def _verify(self, frames: list[Message]) -> list[Message]:
+        if "source" not in frames[0]:
+            raise RffError("its frames claim no address; put frame_parser before it")
         events = self._verifier.process(frames)
         for event in events:
             if (bursts := event.pop("bursts", None)) and self._evidence and self.model:

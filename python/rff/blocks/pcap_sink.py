@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ..errors import RffError
 from ..outputs import pcapng
 from ..outputs.log_file import LogFile
 from ..phy import Message
@@ -15,9 +14,7 @@ class pcap_sink(MessageBlock):
     def __init__(self, path: str, rotate_bytes: float = 0) -> None:
         super().__init__(has_output=False)
         if Path(path).is_file():
-            with open(path, "rb") as earlier:
-                if earlier.read(4) not in (b"", pcapng.SECTION_MAGIC):
-                    raise RffError(f"{path} exists and is not pcapng")
+            pcapng.make_appendable(Path(path))
         self._log = LogFile(path, pcapng.HEADER, rotate_bytes)
 
     def process(self, messages: list[Message]) -> list[Message]:

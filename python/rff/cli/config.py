@@ -46,7 +46,10 @@ def _convert(action: argparse.Action, value: object) -> object:
         )
     if action.nargs == 0:
         return value
-    text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    parts = value if isinstance(value, list) else [value]
+    if action.dest == "expect" and not all(isinstance(part, str) for part in parts):
+        raise ValueError('write each address in quotes, as "0x0005"')
+    text = ",".join(map(str, parts))
     if action.choices and text not in action.choices:
         raise ValueError(f"it takes one of {', '.join(action.choices)}")
     return action.type(text) if callable(action.type) else text

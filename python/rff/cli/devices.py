@@ -89,5 +89,7 @@ def run(options: argparse.Namespace) -> None:
         finally:
             os.close(folder)
     print(device_table(model.card), end="\n\n")
-    changes = [(c["time"], c["action"], c["devices"][:70]) for c in model.card.history]
+    changes = [
+        (c["time"], c["action"], words.some(c["devices"].split(), 4)) for c in model.card.history
+    ]
     print(words.table(("when", "change", "devices"), changes))

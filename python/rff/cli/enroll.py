@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..errors import RffError
+from ..files.atomic import write_atomically
 from ..files.device_list import apply_tags
 from ..identity import enrolment
 from ..identity.card import Card
@@ -16,7 +17,6 @@ EXAMPLES = (
     "rff enroll monday.sigmf-meta -o site.onnx",
     "rff enroll --uhd addr=192.168.40.2 --duration 1800 --tags gateway.csv -o site.onnx",
 )
-_MOST_NAMED = 10
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -61,12 +61,14 @@ def run(options: argparse.Namespace) -> None:
         bursts = {i: bursts[i] for identities in found.values() for i in identities}
     model = enrolment.enrol(bursts, candidates.simulated)
     remarks = apply_tags(options.tags, model.card) if options.tags else []
+    if options.output.exists():
+        earlier = Path(f"{options.output}.previous")
+        write_atomically(earlier, options.output.read_bytes())
+        remarks.append(f"the model that was there is now {earlier}")
     model.save(options.output)
 
     print(device_table(model.card), *remarks, sep="\n")
     if rare := candidates.too_few():
-        named = ", ".join(map(str, list(rare)[:_MOST_NAMED])) + (
-            " ..." if len(rare) > _MOST_NAMED else ""
-        )
+        named = words.some(list(rare))
         print(f"not enrolled, with fewer than {enrolment.FEWEST_BURSTS} usable bursts: {named}")
     print(f"{options.output}: {len(model.index)} {model.card.origin} radios")

@@ -33,8 +33,7 @@ def _rates_table(heading: str, groups: dict[str, dict[str, Any]]) -> str:
         (
             (
                 group, r["bursts"], f"{r['mcc']:.3f}",
-                "-" if r["genuine_accepted"] is None else f"{r['genuine_accepted']:.1%}",
-                f"{r['forgeries_rejected']:.1%}",
+                words.percent(r["genuine_accepted"]), words.percent(r["forgeries_rejected"]),
             )
             for group, r in groups.items()
         ),

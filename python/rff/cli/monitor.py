@@ -19,14 +19,13 @@ from ..blocks.pcap_sink import pcap_sink
 from ..errors import RffError
 from ..files.evidence import DEFAULT_EVIDENCE_BYTES
 from ..files.recording import Recording, sigmf_paths
-from ..files.samples import likely_format
 from ..link.wire import NAME_BYTES
 from ..service.flowgraphs import Flowgraph, FrontEnd, play
 from ..service.radios import Stream
 from ..service.supervisor import Supervisor
 from . import common
 from .config import config_defaults
-from .sources import add_source_options, announce, radio_from, recording_from
+from .sources import add_source_options, announce, hint_at_format, radio_from, recording_from
 
 _SATURATED_BURSTS_PER_S = 3000
 _VERIFIER_OPTIONS = ("model", "jsonl", "pcap", "record", "evidence", "syslog", "metrics")
@@ -206,6 +205,9 @@ def monitor(options: argparse.Namespace, also: Sequence[Any] = ()) -> dict[str, 
     """Runs to the end and returns the summary. `also` are further outputs for the events."""
     radio = radio_from(options)
     recording = recording_from(options.recording, options) if options.recording else None
+    wall_s = options.duration
+    if recording and not options.repeat and options.recording != "-":
+        recording, wall_s = recording.first(options.duration), None
     verifier = None if options.forward else _verifier(options, recording)
     stream = (
         radio.open()
@@ -214,7 +216,7 @@ def monitor(options: argparse.Namespace, also: Sequence[Any] = ()) -> dict[str, 
         if recording
         else None
     )
-    supervisor = Supervisor(options.silence + 0.5, options.duration)
+    supervisor = Supervisor(options.silence + 0.5, wall_s)
     endpoint = options.forward or options.listen or f"inproc://rff-{time.monotonic_ns()}"
     name = options.name or (socket.gethostname()[:NAME_BYTES] if options.forward else "local")
     keys = options.keys if options.forward or options.listen else ""
@@ -247,10 +249,8 @@ def monitor(options: argparse.Namespace, also: Sequence[Any] = ()) -> dict[str, 
     del stream  # a driver frees its device only with the last reference
     supervisor.run((lambda: front_end(radio.open())) if radio else None, back, source)
 
-    if recording and verifier and not summary.get("frames") and (guess := likely_format(recording)):
-        print(
-            f"no frames, and the samples look like {guess}; try --format {guess}", file=sys.stderr
-        )
+    if recording and verifier and not summary.get("frames"):
+        hint_at_format(recording)
     return summary
 
 

@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
+from ..errors import RffError
 from ..files.dataset import Dataset
-from ..files.evidence import MODEL_FILE
+from ..files.evidence import ALERT_FILE, MODEL_FILE
 from ..identity.model import Model
 from ..identity.verifier import Verifier
 from ..outputs import words
@@ -25,6 +26,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.dataset.name == ALERT_FILE:
+        options.dataset = options.dataset.parent
+    if kept := sorted(options.dataset.glob(f"*/{ALERT_FILE}")):
+        raise RffError(f"name one alert's folder, such as {kept[-1].parent}")
     dataset = Dataset(options.dataset)
     model = Model.load(options.model or options.dataset / MODEL_FILE)
     # A model kept as evidence was allowed when the alert was raised.

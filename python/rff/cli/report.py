@@ -53,6 +53,8 @@ def run(options: argparse.Namespace) -> None:
     common.check_output(options.output, ".html")
     report = SiteReport()
     if options.input.is_file() and ".sigmf" not in options.input.name and not options.format:
+        if options.model:
+            raise RffError("an event log has its verdicts already; --model is for a recording")
         _read_log(options.input, report)
     else:
         values = {name: getattr(options, name.replace("-", "_")) for name in _MONITOR_OPTIONS}

@@ -1,6 +1,7 @@
 """The options that say where samples come from."""
 
 import argparse
+import math
 import sys
 from collections.abc import Callable
 
@@ -8,6 +9,7 @@ from ..blocks.receiver import covered_channels
 from ..errors import RffError
 from ..files.dataset import Dataset, is_dataset
 from ..files.recording import SIGMF_DATATYPES, Recording, open_recording
+from ..files.samples import likely_format
 from ..link.wire import check_name
 from ..outputs.words import channel_list
 from ..phy import CHANNELS, Message
@@ -41,7 +43,10 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         help="to tune a narrow radio for, such as 15,20-22",
     )
     group.add_argument(
-        "--duration", type=common.positive, metavar="SECONDS", help="stop after this long"
+        "--duration",
+        type=common.positive,
+        metavar="SECONDS",
+        help="of each input, at most",
     )
     group.add_argument("--name", help="this receiver's name, in events and datasets")
 
@@ -77,6 +82,13 @@ def announce(stream: Stream) -> None:
     )
 
 
+def hint_at_format(silent: Recording) -> None:
+    if guess := likely_format(silent):
+        print(
+            f"no frames, and the samples look like {guess}; try --format {guess}", file=sys.stderr
+        )
+
+
 def gather_frames(
     options: argparse.Namespace,
     take: Callable[[list[Message]], object],
@@ -98,7 +110,10 @@ def gather_frames(
     inputs = [Dataset(p) if is_dataset(p) else recording_from(p, options) for p in options.inputs]
     for source in progress(inputs, "reading"):
         if isinstance(source, Dataset):
+            end_s = source.labels["time"].min(initial=math.inf) + (options.duration or math.inf)
             for frames in source.frames(keep_preamble):
-                take(frames)
-        else:
-            receive(play(source), take, name, None, keep_preamble, keep_samples)
+                take([frame for frame in frames if frame["time"] < end_s])
+            continue
+        stream = play(source.first(options.duration))
+        if not receive(stream, take, name, None, keep_preamble, keep_samples):
+            hint_at_format(source)

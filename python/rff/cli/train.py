@@ -4,11 +4,14 @@ import argparse
 from pathlib import Path
 
 from ..files.dataset import Dataset
+from ..outputs import words
 from ..research.recipe import PAPER_MODELS, TITLES, Recipe
+from ..research.splits import FEWEST_BURSTS
 from ..research.training import train
 from . import common
 
 EXAMPLES = ("rff train bursts --model mda -o mda.onnx",)
+_ADVISED_HELD_OUT = 50
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -50,9 +53,17 @@ def run(options: argparse.Namespace) -> None:
         options.device,
     )
     checkpoint = Path(f"{options.output}.checkpoint")
-    model = train(Dataset(options.dataset), options.model, recipe, checkpoint)
+    dataset = Dataset(options.dataset)
+    model = train(dataset, options.model, recipe, checkpoint)
     model.save(options.output)
     checkpoint.unlink(missing_ok=True)
+    if left_out := [identity for identity in dataset.identities if identity not in model.index]:
+        print(f"left out, with fewer than {FEWEST_BURSTS} usable bursts: {words.some(left_out)}")
+    if few := [d.identity for d in model.card.devices if d.bursts < _ADVISED_HELD_OUT]:
+        print(
+            f"thresholds rest on under {_ADVISED_HELD_OUT} held-out bursts, so expect mismatches "
+            f"of genuine ones, and slow alerts: {words.some(few)}"
+        )
     print(
         f"{options.output}: {TITLES[options.model]} of {len(model.index)} {model.card.origin} "
         f"radios"

@@ -6,7 +6,7 @@ import re
 import tarfile
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from fractions import Fraction
 from functools import partial
@@ -41,7 +41,7 @@ class Recording:
     sample_rate_hz: float
     captures: list[Capture]
     sample_count: int | None = None
-    """Given only where other bytes follow the samples."""
+    """Given only where other bytes, or samples not wanted, follow."""
     simulated: bool = False
 
     @property
@@ -52,6 +52,15 @@ class Recording:
         return next(
             (hz for hz in tunings if 2405e6 - reach_hz < hz < 2480e6 + reach_hz), tunings[0]
         )
+
+    def first(self, duration_s: float | None) -> "Recording":
+        """So much of the signal, or all of it."""
+        if not duration_s:
+            return self
+        count = round(duration_s * self.sample_rate_hz)
+        count = count if self.sample_count is None else min(count, self.sample_count)
+        captures = [capture for capture in self.captures[1:] if capture.first_sample < count]
+        return replace(self, captures=[self.captures[0], *captures], sample_count=count)
 
 
 def sigmf_paths(path: Path) -> tuple[Path, Path]:

@@ -28,22 +28,18 @@ ADVISED_BURSTS = 30
 MOST_BURSTS = 3000
 MOST_DEVICES = 5000
 COLUMNS = (
-    "impairments",
-    "impairment_variance",
-    "channel",
-    "psdu_bytes",
-    "clipped",
-    "snr_db",
-    "cfo_hz",
-)
+    "impairments", "impairment_variance", "channel", "psdu_bytes", "clipped", "snr_db", "cfo_hz",
+    "receiver",
+)  # fmt: skip
 _THRESHOLD = 0.0
 _ALIKE_SHARE = 0.1
 _WEAK_SNR_DB = 8
 _MOST_ADDRESSES = 100_000
+_MIXED = "simulated and real radios cannot share a model"
 
 
 class Candidates:
-    """Gathers each address's usable bursts: all of them, or an even sample of very many."""
+    """Gathers each address's usable bursts in order: all of them, or an even sample of many."""
 
     def __init__(self) -> None:
         self._frames: dict[Identity, list[Message]] = defaultdict(list)
@@ -61,13 +57,16 @@ class Candidates:
                 raise RffError(
                     f"over {_MOST_ADDRESSES} addresses were heard; some must be invented"
                 )
-            self.simulated |= frame["simulated"]
+            if self._seen and frame["simulated"] != self.simulated:
+                raise RffError(_MIXED)
+            self.simulated = frame["simulated"]
             self._seen[identity] += 1
-            slim = {key: frame[key] for key in (*COLUMNS, "psdu") if key != "psdu_bytes"}
+            slim = {key: frame.get(key, "") for key in (*COLUMNS, "psdu")}
             if len(kept) < MOST_BURSTS:
                 kept.append(slim)
             elif (place := self._rng.integers(self._seen[identity])) < MOST_BURSTS:
-                kept[place] = slim
+                del kept[place]
+                kept.append(slim)
 
     def too_few(self) -> dict[Identity, int]:
         return {i: len(frames) for i, frames in self._frames.items() if len(frames) < FEWEST_BURSTS}
@@ -180,7 +179,7 @@ def with_devices(
     """Adds or replaces these devices. Every other device keeps its fingerprint exactly."""
     entries = _entries(model)
     if simulated != (model.card.origin == "simulated"):
-        raise RffError("simulated and real radios cannot share a model")
+        raise RffError(_MIXED)
     record(model.card, action, list(bursts))
     return _add(model.card, entries, [_one_radio(*item) for item in bursts.items()])
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 FEWEST_BURSTS = 4
 _WINDOW_BURSTS = 48
 _RUN_LENGTHS = (4, 5, 8, 14, 24)
-_SAME_CARRIER_PPM = 0.75
+SAME_CARRIER_PPM = 0.75
 _TWO_CARRIERS_NATS = 8.0
 _SAME_WEATHER_S = 300.0
 _UNDRIFTED_SCORE = 1.5
@@ -35,13 +35,13 @@ class Group(NamedTuple):
     frames: list[Message]
 
 
-def _carriers_ppm(columns: Columns) -> np.ndarray:
+def carriers_ppm(columns: Columns) -> np.ndarray:
     return np.asarray(1e6 * columns["cfo_hz"] / channel_center_hz(columns["channel"]))
 
 
 def has_steady_carrier(columns: Columns) -> bool:
     """Whether the carrier offset hardly ever jumps from one of these bursts to the next."""
-    return bool(np.mean(np.abs(np.diff(_carriers_ppm(columns))) > _SAME_CARRIER_PPM) < 0.1)
+    return bool(np.mean(np.abs(np.diff(carriers_ppm(columns))) > SAME_CARRIER_PPM) < 0.1)
 
 
 def _nats(scores: np.ndarray) -> np.ndarray:
@@ -70,10 +70,10 @@ def _other_carrier(offsets_ppm: np.ndarray, first: int) -> np.ndarray | None:
 
     One radio's carrier drifts, but does not go back and forth between two values.
     """
-    others = first + np.flatnonzero(np.abs(offsets_ppm[first:]) >= _SAME_CARRIER_PPM)
-    if len(others) < 2 or np.ptp(offsets_ppm[others]) > _SAME_CARRIER_PPM:
+    others = first + np.flatnonzero(np.abs(offsets_ppm[first:]) >= SAME_CARRIER_PPM)
+    if len(others) < 2 or np.ptp(offsets_ppm[others]) > SAME_CARRIER_PPM:
         return None
-    return others if abs(offsets_ppm[others[0]]) > 1.5 * _SAME_CARRIER_PPM else None
+    return others if abs(offsets_ppm[others[0]]) > 1.5 * SAME_CARRIER_PPM else None
 
 
 def _by_fingerprint(bursts: Residuals) -> Iterator[tuple[np.ndarray, float]]:
@@ -104,11 +104,11 @@ def strangest_group(
     """Among an address's latest bursts, those that best show one sender who is not enrolled."""
     frames = frames[-_WINDOW_BURSTS:]
     bursts = Residuals(model, device, frames)
-    carriers_ppm = _carriers_ppm(to_columns(frames, ("cfo_hz", "channel")))
+    carriers = carriers_ppm(to_columns(frames, ("cfo_hz", "channel")))
     # Each receiver has a reference of its own, so the carriers that others heard are left out.
-    carriers_ppm[[f.get("receiver") != frames[-1].get("receiver") for f in frames]] = np.nan
-    offsets_ppm = carriers_ppm - carriers_ppm[-1]
-    runs = list(_by_carrier(bursts, np.flatnonzero(np.abs(offsets_ppm) < _SAME_CARRIER_PPM)))
+    carriers[[f.get("receiver") != frames[-1].get("receiver") for f in frames]] = np.nan
+    offsets_ppm = carriers - carriers[-1]
+    runs = list(_by_carrier(bursts, np.flatnonzero(np.abs(offsets_ppm) < SAME_CARRIER_PPM)))
     if not (choices := [*runs, *_by_fingerprint(bursts)]):
         return Group(0.0, [])
     groups, costs = zip(*choices, strict=True)

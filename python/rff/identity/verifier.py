@@ -207,7 +207,9 @@ class Verifier:
         identity = Identity(frame["network"], frame["source"])
         # A classifier names one of its own devices for any stranger.
         open_set = "information" in self._model.outputs
-        if not open_set or self._obstacle(frame) or self._newcomers.is_settled(identity):
+        # A clipped burst is judged so loosely that it passes for its whole make.
+        unfit = frame["clipped"] or self._obstacle(frame)
+        if not open_set or unfit or self._newcomers.is_settled(identity):
             return []
         device = self._newcomers.vote(identity, self._resembled([frame]), frame["time"])
         if device is None:

@@ -1,8 +1,10 @@
 """Events as JSON Lines."""
 
+import codecs
 import json
 import os
 
+from ..errors import RffError
 from ..link.wire import FLAGS
 from ..phy import IMPAIRMENT_NAMES, Message
 from .log_file import LogFile
@@ -53,6 +55,9 @@ class JsonLines:
         self._alerts_path = f"{path}.alerts" if rotate_bytes and self._log.is_plain else None
         if self._log.size_bytes:
             with open(path, "rb") as earlier:
+                if not earlier.read(64).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
+                    self._log.close()
+                    raise RffError(f"{path} exists and is not JSON Lines")
                 earlier.seek(-1, os.SEEK_END)
                 if earlier.read() != b"\n":  # a power cut left half a line
                     self._log.write(b"\n")

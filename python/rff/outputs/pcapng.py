@@ -1,12 +1,14 @@
 """Frames as pcapng blocks of link type 283, IEEE 802.15.4 TAP."""
 
 import struct
+from pathlib import Path
 
-from ..errors import printable
+from ..errors import RffError, printable
 from ..phy import Message, channel_center_hz
 
 LINK_TYPE = 283
-SECTION_MAGIC = b"\n\r\r\n"
+_LONGEST_BLOCK_BYTES = 8192
+_SECTION_MAGIC = b"\n\r\r\n"
 
 
 def _padded(content: bytes) -> bytes:
@@ -47,3 +49,25 @@ def packet(frame: Message) -> bytes:
     time_us = max(round(frame["time"] * 1e6), 0)
     head = struct.pack("<5I", 0, time_us >> 32, time_us & 0xFFFFFFFF, len(data), len(data))
     return _block(6, head + _padded(data) + _option(1, _comment(frame).encode()) + _END)
+
+
+def make_appendable(path: Path) -> None:
+    """Drops a last block that a power cut left half written: no reader would get past it."""
+    size = path.stat().st_size
+    with path.open("r+b") as file:
+        if not _SECTION_MAGIC.startswith(file.read(4)):
+            raise RffError(f"{path} exists and is not pcapng")
+
+        def length_at(place: int) -> int:
+            file.seek(max(place, 0))
+            return int.from_bytes(file.read(4), "little")
+
+        last = length_at(size - 4)
+        if 12 <= last <= size and length_at(size - last + 4) == last:
+            return
+        end = 0
+        while 12 <= (length := length_at(end + 4)) <= size - end:
+            end += length
+        if size - end > _LONGEST_BLOCK_BYTES:
+            raise RffError(f"{path} is damaged from byte {end} on; choose another name")
+        file.truncate(end)

@@ -18,6 +18,7 @@ class Entry:
     verdicts: Counter[str] = field(default_factory=Counter)
     snr_sum_db: float = 0.0
     suspect: bool = False
+    enrolled: bool = False
 
     @property
     def frames(self) -> int:
@@ -52,6 +53,7 @@ class Roster:
                 self.unlisted_frames += 1
                 return False
             entry = self.entries[identity] = Entry(event["protocol"])
+        entry.enrolled = event["verdict"] != "unenrolled"
         entry.tag = event.get("tag")
         entry.channels.add(event["channel"])
         entry.verdicts[event["verdict"]] += 1
@@ -87,11 +89,7 @@ class Roster:
                 round(entry.snr_db),
                 entry.frames,
                 *(entry.verdicts[verdict] for verdict in ("match", "mismatch", "undecided")),
-                "IMPERSONATED"
-                if entry.suspect
-                else "unenrolled"
-                if entry.verdicts["unenrolled"]
-                else "",
+                "IMPERSONATED" if entry.suspect else "" if entry.enrolled else "unenrolled",
             )
             for identity, entry in ordered
         ]

@@ -94,3 +94,12 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
         for column, width in zip(columns, widths, strict=True)
     ]
     return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+
+
+def some(names: Sequence[object], most: int = 8) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"

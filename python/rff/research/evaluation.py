@@ -56,28 +56,35 @@ def outcomes(model: Model, examples: Examples) -> Outcomes:
     )
     judged = np.array([not (flaw(label) or out_of_range(label, model.card)) for label in labels])
     verdicts = np.frompyfunc(lambda *pair: judge(*pair)[0], 2, 1)(margins, information)
-    rejected = (verdicts[:, 1:] == "mismatch").sum(1) / max(len(steps), 1)
     is_enrolled = true < enrolled
+    # Every claim of a device that the model lacks is a forgery.
+    forged = (np.arange(margins.shape[1]) > 0) | ~is_enrolled[:, None]
+    rejected = np.ma.masked_array(verdicts == "mismatch", ~forged, float).mean(1).filled(np.nan)
     accepted = np.where(is_enrolled, judged & (verdicts[:, 0] == "match"), np.nan)
     return Outcomes(
         true,
         named,
         np.where(is_enrolled, margins[:, 0], np.nan),
-        margins[:, 1:],
+        np.where(forged, margins, np.nan),
         accepted,
         rejected * judged,
     )
 
 
+def _known_mean(values: np.ndarray) -> float | None:
+    return None if np.isnan(values).all() else float(np.nanmean(values))
+
+
 def rates(result: Outcomes, chosen: np.ndarray | slice = slice(None)) -> dict[str, Any]:
     """`undecided` counts as neither accepted nor rejected."""
-    true, named, accepted = result.true[chosen], result.named[chosen], result.accepted[chosen]
-    accepted = accepted[~np.isnan(accepted)]
+    accepted, rejected = result.accepted[chosen], result.forgeries_rejected[chosen]
+    enrolled = ~np.isnan(accepted)
+    true, named = result.true[chosen][enrolled], result.named[chosen][enrolled]
     return {
-        "bursts": len(true),
+        "bursts": len(accepted),
         "mcc": float(matthews_corrcoef(true, named)) if len(np.union1d(true, named)) > 1 else 0.0,
-        "genuine_accepted": float(accepted.mean()) if len(accepted) else None,
-        "forgeries_rejected": float(result.forgeries_rejected[chosen].mean()),
+        "genuine_accepted": _known_mean(accepted),
+        "forgeries_rejected": _known_mean(rejected),
     }
 
 
@@ -103,7 +110,7 @@ def _roc(result: Outcomes) -> dict[str, Any]:
 
 
 def evaluate(model: Model, examples: Examples) -> dict[str, Any]:
-    """Bursts of devices that the model lacks count too: as errors, and as forgeries."""
+    """Bursts of devices that the model lacks count as forgeries, and not in the MCC."""
     result = outcomes(model, examples)
     identities = [*model.index, *(i for i in examples.identities if i not in model.index)]
     shown = np.minimum(result.true, len(model.index))

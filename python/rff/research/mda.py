@@ -10,6 +10,7 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from ..errors import RffError
 from ..identity.graphs import Graph
 from ..identity.inputs import TD_DNA_LENGTH
+from ..outputs.words import channel_list
 from .examples import Examples
 
 
@@ -52,7 +53,9 @@ def fit_mda(training: Examples) -> Mda:
     size = min(len(counts) - 1, TD_DNA_LENGTH)
     if counts.min() <= size:
         raise RffError(
-            f"MDA/ML needs over {size} training bursts from each of {len(counts)} devices"
+            f"MDA/ML needs over {size} training bursts from each of {len(counts)} devices, but "
+            f"{training.identities[counts.argmin()]} has {counts.min()} on channels "
+            f"{channel_list(np.unique(training.label('channel')).tolist())}"
         )
     # The scatter matrices are summed batch by batch, which scikit-learn's LDA cannot do.
     sums, products = np.zeros((len(counts), TD_DNA_LENGTH)), np.zeros((TD_DNA_LENGTH,) * 2)

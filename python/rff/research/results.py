@@ -9,7 +9,7 @@ import numpy as np
 
 from ..files.dataset import Dataset
 from ..outputs.page import Page
-from ..outputs.words import channel_list
+from ..outputs.words import channel_list, percent
 from .experiments import EXPERIMENTS, Plan
 from .grids import TABLE_4
 from .recipe import TITLES
@@ -111,8 +111,8 @@ def summary_table(experiment: str, results: list[Result]) -> Table:
             group,
             rates["bursts"],
             f"{rates['mcc']:.3f}",
-            f"{rates['genuine_accepted']:.1%}",
-            f"{rates['forgeries_rejected']:.1%}",
+            percent(rates["genuine_accepted"]),
+            percent(rates["forgeries_rejected"]),
         ]
         for r in results
         for group, rates in r["groups"].items()

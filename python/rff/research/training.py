@@ -57,11 +57,13 @@ def calibrate(
                 np.quantile(own[mine], _REJECTED_SHARE, method="lower") if mine.any() else lenient,
             )
         )
+        # Few bursts cannot show that a genuine one is seldom rejected.
         worst_rejection = max(
-            worst_rejection, ((own[mine] < device.threshold).sum() + 1) / (mine.sum() + 2)
+            worst_rejection, ((own[mine] < device.threshold).sum() + 3) / (mine.sum() + 4)
         )
     # A classifier's confidence means little, so every mismatch weighs the same.
-    card.pooling = Pooling(0.5, 100.0, math.log(0.5 / min(worst_rejection, 0.1)), 0.0)
+    impostor_share = min(max(0.5, 2 * worst_rejection), (1 + worst_rejection) / 2)
+    card.pooling = Pooling(impostor_share, 100.0, math.log(impostor_share / worst_rejection), 0.0)
     return model
 
 
@@ -82,12 +84,11 @@ def fit_model(
     """`kind` is mda, ann, lccnn, hccnn, or site for the model of `rff enroll`."""
     if kind == enrolment.KIND:
         classes = training.classes(training.identities)
-        bursts = {
-            identity: training.columns(
-                np.flatnonzero(classes == n)[: enrolment.MOST_BURSTS], set(enrolment.COLUMNS)
-            )
-            for n, identity in enumerate(training.identities)
-        }
+        bursts = {}
+        for number, identity in enumerate(training.identities):
+            places = np.flatnonzero(classes == number)[: enrolment.MOST_BURSTS]
+            in_order = places[np.argsort(training.rows[places])]
+            bursts[identity] = training.columns(in_order, set(enrolment.COLUMNS))
         return enrolment.enrol(bursts, training.dataset.simulated)
     if not len(validation):
         raise RffError(f"{training.dataset.folder} has too few bursts to hold any out")

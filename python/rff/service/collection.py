@@ -17,7 +17,9 @@ class _Collector(MessageBlock):
         self._take, self._labels, self._bar = take, labels, bar
 
     def process(self, messages: list[Message]) -> list[Message]:
-        self._take([message | self._labels for message in messages if "psdu" in message])
+        frames = [message | self._labels for message in messages if "psdu" in message]
+        self.counters["frames"] += len(frames)
+        self._take(frames)
         for status in (message for message in messages if "counters" in message):
             self._bar.update(status["counters"]["samples"] / status["input_rate_hz"] - self._bar.n)
         return []
@@ -30,8 +32,8 @@ def receive(
     duration_s: float | None = None,
     keep_preamble: bool = False,
     keep_samples: bool = False,
-) -> None:
-    """Calls `take` with each batch of frames, through the monitor's own front end."""
+) -> int:
+    """Calls `take` with each batch of frames from the monitor's own front end, and counts them."""
     supervisor = Supervisor(duration_s=duration_s)
     labels = {"simulated": stream.simulated, "receiver": receiver_name}
     with meter("listening", duration_s, "s") as bar:
@@ -43,3 +45,4 @@ def receive(
     # Ctrl-C is the way to end a live run early, but half a recording is not what was asked.
     if supervisor.interrupted and not stream.live:
         raise KeyboardInterrupt
+    return collector.counters["frames"]

@@ -86,6 +86,10 @@ def transmissions(site: Site, traffic: Traffic) -> Iterator[Transmission]:
         raise RffError(f"{traffic.links} links a slot need a channel and two radios each")
     if traffic.impostor is not None and traffic.impostor not in site.transmitters:
         raise RffError(f"the plant has no radio 0x{traffic.impostor:04x} to impersonate")
+    if not 0 < traffic.impostor_share <= 1:
+        raise RffError(f"an impostor's share is over 0, up to 1, not {traffic.impostor_share}")
+    if traffic.impostor is not None and traffic.impostor_start_s >= traffic.duration_s:
+        raise RffError("the impostor would start after the recording ends")
     rng = np.random.default_rng([site.seed, traffic.seed, 1])
     stranger = site.transmitter(traffic.impostor or 1, stranger=1)
     first_slot = int(rng.integers(1 << 32))
