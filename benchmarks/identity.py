@@ -195,8 +195,8 @@ def closed_set() -> None:
                     if len(r["channels"]) == count
                 }
                 print(f"{family:7} {snr_db:6}  {count:17}  {errors}", flush=True)
-        best = oracle_closed_set(Site(SEEDS[0], family=family), 15)
-        print(f"{family:7} {15:6}  {'the oracle':>17}  {best:.4f}", flush=True)
+    # Only these radios change so little with the channel that one stands for all.
+    print(f"iq at 15 dB, the oracle: {oracle_closed_set(Site(SEEDS[0]), 15):.4f}")
 
 
 def enrolment_cost() -> None:
