@@ -33,7 +33,7 @@ void burst_block::handle(const pmt::pmt_t& pdu)
              held ? d_stage->process(*held) : d_stage->process(from_pdu(pdu))) {
             if (!d_keep_samples)
                 burst.samples = {};
-            publish(*this, std::move(burst));
+            publish(*this, std::move(burst), d_keep_samples ? shallow_queue : deep_queue);
         }
     } catch (const std::logic_error& error) {
         if (d_malformed_count++ == 0)

@@ -93,7 +93,7 @@ private:
             if (d_live && !has_room(*this))
                 ++d_shed_count;
             else
-                publish(*this, std::move(burst));
+                publish(*this, std::move(burst), d_live ? deep_queue : shallow_queue);
         }
         if (++d_unreported_cells >= d_status_cells && (!d_live || has_room(*this)))
             publish_status(activity.last);

@@ -11,8 +11,6 @@ namespace gr::rff
 namespace
 {
 
-constexpr size_t most_queued = 192;
-
 //! pmt::intern takes a global lock; `literal` must be a string literal.
 const pmt::pmt_t& key(const char* literal)
 {
@@ -166,25 +164,26 @@ pmt::pmt_t with_counters(const pmt::pmt_t& status, const Counters& counters)
     return pmt::cons(pmt::dict_add(meta, key("counters"), all), pmt::cdr(status));
 }
 
-bool has_room(basic_block& block)
+bool has_room(basic_block& block, size_t most_queued)
 {
-    return all_subscribers(block, [](basic_block& reader, const pmt::pmt_t& port) {
+    return all_subscribers(block, [=](basic_block& reader, const pmt::pmt_t& port) {
         return reader.nmsgs(port) < most_queued;
     });
 }
 
-void publish(basic_block& block, Burst burst)
+void publish(basic_block& block, Burst burst, size_t most_queued)
 {
     const bool ours = all_subscribers(block, [](basic_block& reader, const pmt::pmt_t&) {
         return reader.has_msg_port(key("rff_handles"));
     });
-    publish(block, ours ? std::make_shared<Handle>(std::move(burst)) : to_pdu(burst));
+    publish(block, ours ? std::make_shared<Handle>(std::move(burst)) : to_pdu(burst),
+            most_queued);
 }
 
-void publish(basic_block& block, const pmt::pmt_t& pdu)
+void publish(basic_block& block, const pmt::pmt_t& pdu, size_t most_queued)
 {
     // Queues do not signal when they shrink. Stopping the flowgraph interrupts the sleep.
-    while (!has_room(block))
+    while (!has_room(block, most_queued))
         boost::this_thread::sleep_for(boost::chrono::milliseconds(2));
     block.message_port_pub(key("out"), pdu);
 }

@@ -85,12 +85,17 @@ RFF_HOT void FrameFit::remove_slow_phase()
         Row first;
         for (int i = 0; i < row_samples; ++i)
             first[i] = back * small_turn_back(step * (i + 0.5f) / row_samples);
-        const Complex turn = small_turn_back(step);
-        Float8 undo = as_float8(&first);
-        for (int row = begin; row < end; ++row) {
-            Complex* samples = rows + row * row_samples;
-            store(samples, complex_product(as_float8(samples), undo));
-            undo = scaled(undo, turn);
+        // Four rows at a time, so that no product waits for the one before.
+        const Complex turn = small_turn_back(step), two_turns = turn * turn;
+        Float8 undo[4] = {as_float8(&first), scaled(as_float8(&first), turn)};
+        undo[2] = scaled(undo[0], two_turns);
+        undo[3] = scaled(undo[1], two_turns);
+        for (int row = begin; row < end; row += 4) {
+            for (int i = 0; i < 4; ++i) {
+                Complex* samples = rows + (row + i) * row_samples;
+                store(samples, complex_product(as_float8(samples), undo[i]));
+                undo[i] = scaled(undo[i], two_turns * two_turns);
+            }
         }
         for (int row = begin; row < end; ++row)
             removed[row] = float(phase) + step * (row - middle + 0.5f);

@@ -23,14 +23,18 @@ RFF_API const Burst* held_burst(const pmt::pmt_t& message);
 RFF_API bool is_status(const pmt::pmt_t& pdu);
 RFF_API pmt::pmt_t with_counters(const pmt::pmt_t& status, const Counters& counters);
 
+//! Samples are large, so their queues are shallow, but for the one that live input fills.
+constexpr size_t deep_queue = 192, shallow_queue = 32;
+
 /*! Whether every block subscribed to `block`'s port "out" has room in its queue.
  *
  * GNU Radio's message queues have no limit. Each of our blocks looks here before it
  * publishes, so a slow block holds up the source and memory stays flat.
  */
-RFF_API bool has_room(basic_block& block);
+RFF_API bool has_room(basic_block& block, size_t most_queued = deep_queue);
 //! Waits for room, unless the flowgraph is stopped, and publishes on port "out".
-RFF_API void publish(basic_block& block, const pmt::pmt_t& pdu);
-RFF_API void publish(basic_block& block, Burst burst);
+RFF_API void publish(basic_block& block, const pmt::pmt_t& pdu,
+                     size_t most_queued = deep_queue);
+RFF_API void publish(basic_block& block, Burst burst, size_t most_queued = deep_queue);
 
 } // namespace gr::rff
