@@ -94,6 +94,12 @@ def timed(job: Callable[[], object], runs: int = 3) -> Timing:
     return Timing(*map(statistics.median, zip(*timings, strict=True)))
 
 
+def least_cpu_s(jobs: Sequence[Callable[[], object]], rounds: int = 9) -> list[float]:
+    """Each job's best run. They take turns, so that a busy moment does not fall on one."""
+    runs = [[timed(job, 1).cpu_s for job in jobs] for _ in range(rounds)]
+    return list(map(min, zip(*runs, strict=True)))
+
+
 def run_monitor(*arguments: object, also: Sequence[Any] = ()) -> dict[str, Any]:
     log = FOLDER / "events.jsonl"
     log.unlink(missing_ok=True)

@@ -37,7 +37,7 @@ def scene(name: str) -> tuple[Path, Path]:
 @cache
 def baseline_speed() -> float:
     job = partial(run_baseline, sigmf_paths(scene("plant")[0])[1], BASELINE_SAMPLES)
-    speed = BASELINE_SAMPLES / 1e6 / rig.timed(job).cpu_s
+    speed = BASELINE_SAMPLES / 1e6 / rig.least_cpu_s([job])[0]
     print(f"{'stock baseline':24}{speed:7.1f} MS per CPU second")
     return speed
 
@@ -187,13 +187,12 @@ def each_block() -> None:
     def detect() -> None:
         play(rff.burst_detector("ci16", 100e6, 2440e6), blocks.null_sink(native.ACTIVITY_BYTES))
 
-    read_s = rig.timed(lambda: play(blocks.null_sink(4))).cpu_s / 2
-    detect_s = rig.timed(detect).cpu_s / 2 - read_s
-    totals_s = [rig.timed(partial(chain, count), 5).cpu_s for count in range(len(makers) + 1)]
+    read_s, both_s = np.divide(rig.least_cpu_s([lambda: play(blocks.null_sink(4)), detect]), 2)
+    totals_s = rig.least_cpu_s([partial(chain, count) for count in range(len(makers) + 1)])
     bursts = chain(len(makers))
     print(
-        f"recording source {100 / read_s:.0f}, burst detector {100 / detect_s:.0f}, channelizer "
-        f"with 15 busy channels {20 / (totals_s[0] - detect_s / 5):.0f} MS per CPU second"
+        f"recording source {100 / read_s:.0f}, with the detector {100 / both_s:.0f}; detector and "
+        f"channelizer on 15 busy channels {20 / totals_s[0]:.0f} MS per CPU second"
     )
     for name, cpu_s in zip(makers, np.diff(totals_s), strict=True):
         print(f"{name:24}{cpu_s / bursts * 1e6:5.0f} us a burst")
