@@ -36,6 +36,8 @@ class Suspicion:
     bursts: deque[Message] = field(default_factory=lambda: deque(maxlen=_KEPT_BURSTS))
     """All that the sums rest on, so that a replay decides the same."""
     suspects: deque[Message] = field(default_factory=lambda: deque(maxlen=_KEPT_SUSPECTS))
+    clear_matches: deque[Message] = field(default_factory=lambda: deque(maxlen=4))
+    """A close stranger's bursts may match too, but narrowly."""
     undecided_share: float = 0.0
     reported_unverifiable: bool = False
 
@@ -50,6 +52,8 @@ class Suspicion:
         self.evidence = _bounded(self.evidence + evidence)
         doubt = 0.0 if margin is None else _DOUBT.evidence(margin - _DOUBTFUL_MARGIN)
         self.doubt = _bounded(self.doubt + doubt)
+        if frame["verdict"] == "match" and doubt <= 0:
+            self.clear_matches.append(frame)
         if self.evidence == 0:
             self.suspects.clear()
         if self.evidence > 0 or self.doubt > 0:
@@ -69,10 +73,8 @@ class Suspicion:
 
     @property
     def genuine_still_heard(self) -> bool:
-        """A close stranger's own bursts may match narrowly, so two matches are asked for."""
         suspected = set(map(id, self.suspects))
-        others = (f for f in self.bursts if f["time"] >= self.since_s and id(f) not in suspected)
-        return sum(frame["verdict"] == "match" for frame in others) >= 2
+        return any(f["time"] >= self.since_s and id(f) not in suspected for f in self.clear_matches)
 
     @property
     def is_due(self) -> bool:
