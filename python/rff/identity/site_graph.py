@@ -15,19 +15,29 @@ from .makes import Make
 from .priors import LEAKAGE, PRIOR, TOLERATED_SIGMA
 
 _OTHER_MAKE_SIGMA = 3.5
+_SEASONAL_TURN_RAD = 0.3
 _AXES = np.ones(len(LEAKAGE))
 _SIZE_AXIS, _TURN_AXIS = np.eye(len(LEAKAGE))[LEAKAGE]
 
 
-def _squared_errors(g: Graph, values: str, means: str) -> str:
+def _squared_errors(g: Graph, values: str, means: str, forgiving: str) -> str:
     """With the leakage's two axes as its change of size, and the rest, which is a turn."""
-    errors = g("Sub", values, means)
-    squares = g("Mul", errors, errors)
+
+    def squared(value: str) -> str:
+        return g("Mul", value, value)
+
     both = LEAKAGE[:, None].astype(float)
-    growth = g("Sub", *(g("Sqrt", g("MatMul", g("Mul", v, v), both)) for v in (values, means)))
-    moved = np.diag(~LEAKAGE) + both * _TURN_AXIS
-    grown = g("Mul", g("Mul", growth, growth), _SIZE_AXIS - _TURN_AXIS)
-    return g("Relu", g("Add", g("MatMul", squares, moved), grown))
+    squares = squared(g("Sub", values, means))
+    size, expected_size = (g("Sqrt", g("MatMul", squared(v), both)) for v in (values, means))
+    growth = squared(g("Sub", size, expected_size))
+    turn = g("Sqrt", g("Relu", g("Sub", g("MatMul", squares, both), growth)))
+    seasonal_turn = g("Mul", g("Mul", forgiving, _SEASONAL_TURN_RAD), expected_size)
+    return g(
+        "Sum",
+        g("Mul", squares, 1.0 - LEAKAGE),
+        g("Mul", growth, _SIZE_AXIS),
+        g("Mul", squared(g("Relu", g("Sub", turn, seasonal_turn))), _TURN_AXIS),
+    )
 
 
 class _Likelihood:
@@ -97,10 +107,9 @@ def build_graph(
         g("Mul", stored("seasonal", mean_rows), forgiving),
     )
     values = along_axes(terms, [m.rotation for m in makes])
-    squares = _squared_errors(g, values, stored("mean", mean_rows))
-    # A mean has fewer outliers than one burst. A season may turn the leakage by any angle.
-    freedom = g("Add", g("Mul", forgiving, -0.8 * _TURN_AXIS * PRIOR.freedom), PRIOR.freedom * 1.0)
-    freedom = g("Mul", g("Sqrt", g("Min", count, 5.0)), freedom)
+    squares = _squared_errors(g, values, stored("mean", mean_rows), forgiving)
+    # A mean has fewer outliers than one burst.
+    freedom = g("Mul", g("Sqrt", g("Min", count, 5.0)), PRIOR.freedom.astype(float))
     likelihood = _Likelihood(g, squares, variance, freedom)
 
     # Strangers of the same make are the hardest, but others can differ where those do not.
