@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 
 import helpers
 from gnuradio.rff.identity.verifier import Verifier
+from gnuradio.rff.outputs import words
 from gnuradio.rff.phy import IMPAIRMENT_NAMES, Demodulator, channel_center_hz
 from gnuradio.rff.sim.air import Transmission, Tuning
+from gnuradio.rff.sim.plant import Site
 from gnuradio.rff.sim.receiver import Receiver
 from gnuradio.rff.sim.scene import render
 from helpers import EASY_SITE, STATUS, enrolled, only, sent_by, simulated, through
@@ -127,6 +129,18 @@ def test_another_make_is_rejected_for_a_term_in_which_this_one_never_differs(mod
     slower = 0.25 * np.isin(IMPAIRMENT_NAMES, ["ramp_2us", "ramp_4us", "ramp_8us", "ramp_16us"])
     frames = [f | {"impairments": f["impairments"] - slower} for f in sent_by(genuine, "0x0005")]
     assert share(verify(model, frames), "mismatch") > 0.95
+
+
+def test_a_lasting_shift_that_weather_might_explain_is_one_notice_and_no_alert():
+    site = Site(6)
+    model = enrolled(sent_by(simulated(2, site=site), "0x0005"))
+    turned = sent_by(simulated(8, site=site, seed=1), "0x0005")
+    for frame in turned:
+        leakage = frame["impairments"][IMPAIRMENT_NAMES.index("leakage_re") :][:2]
+        leakage.view(np.complex64)[:] *= np.exp(0.8j)
+    events = [event for event in verify(model, turned) if "kind" in event]
+    assert [(event["event"], event["kind"]) for event in events] == [("notice", "drifted")]
+    assert "0x0005" in words.sentence(events[0])
 
 
 def test_three_odd_bursts_are_no_alert(model, genuine, forged):

@@ -23,6 +23,18 @@ def _bounded(total: float) -> float:
 
 
 @dataclass
+class Majority:
+    share: float = 0.0
+    holds: bool = False
+
+    def begins(self, vote: bool) -> bool:
+        """True once when most of the last 50 or so votes are, and again only after few were."""
+        self.share += (vote - self.share) / 50
+        before, self.holds = self.holds, self.share > (0.1 if self.holds else 0.6)
+        return self.holds and not before
+
+
+@dataclass
 class Suspicion:
     """Cumulative sums, which a genuine radio that keeps sending lowers only slowly."""
 
@@ -38,8 +50,8 @@ class Suspicion:
     suspects: deque[Message] = field(default_factory=lambda: deque(maxlen=_KEPT_SUSPECTS))
     clear_matches: deque[Message] = field(default_factory=lambda: deque(maxlen=4))
     """A close stranger's bursts may match too, but narrowly."""
-    undecided_share: float = 0.0
-    reported_unverifiable: bool = False
+    undecided: Majority = field(default_factory=Majority)
+    mismatching: Majority = field(default_factory=Majority)
 
     def add(self, frame: Message, evidence: float, margin: float | None) -> bool:
         """Returns whether to look for a group. A model that cannot pool gives no margin."""
@@ -84,10 +96,3 @@ class Suspicion:
         self.evidence, self.doubt, self.is_open = 0.0, 0.0, False
         self.bursts.clear()
         self.suspects.clear()
-
-    def becomes_unverifiable(self, undecided: bool) -> bool:
-        """True once when most recent bursts get no verdict: a forger could hide there."""
-        self.undecided_share += (undecided - self.undecided_share) / 50
-        before = self.reported_unverifiable
-        self.reported_unverifiable = self.undecided_share > (0.1 if before else 0.6)
-        return self.reported_unverifiable and not before

@@ -60,11 +60,7 @@ class Verifier:
             if device is not None:
                 if frame["verdict"] is None:
                     events += self._weigh(frame, device, *next(results))
-                identity = Identity(frame["network"], frame["source"])
-                if self._suspicions[identity].becomes_unverifiable(frame["verdict"] == "undecided"):
-                    events.append(
-                        self._event("alert", "unverifiable", frame, reason=frame["reason"])
-                    )
+                events += self._watch_majorities(frame)
             elif self._model and frame["source"]:
                 events += self._recognise(frame)
             self.counters[frame["verdict"]] += 1
@@ -78,6 +74,15 @@ class Verifier:
             for identity, suspicion in self._suspicions.items()
             if suspicion.is_open and time_s - suspicion.latest_s > QUIET_S
         ]
+
+    def _watch_majorities(self, frame: Message) -> list[Message]:
+        """A forger could hide among undecided bursts, or within what drift might explain."""
+        suspicion = self._suspicions[Identity(frame["network"], frame["source"])]
+        if suspicion.undecided.begins(frame["verdict"] == "undecided"):
+            return [self._event("alert", "unverifiable", frame, reason=frame["reason"])]
+        if suspicion.mismatching.begins(frame["verdict"] == "mismatch" and not suspicion.is_open):
+            return [self._event("notice", "drifted", frame)]
+        return []
 
     def _obstacle(self, frame: Message) -> str | None:
         card = self._model.card

@@ -59,6 +59,10 @@ _SENTENCES: dict[str, Callable[[Message], str]] = {
         f"{device(e)} is not enrolled, but its radio is that of {device(e['resembles'])}"
     ),
     "unverifiable": lambda e: f"most bursts from {device(e)} get no verdict ({e['reason']})",
+    "drifted": lambda e: (
+        f"most bursts from {device(e)} mismatch, but by no more than weather might explain; "
+        f"check that its radio was not swapped, then enrol it again"
+    ),
     "receiver_changed": lambda e: (
         f"all devices have shifted alike at receiver {e['receiver']}, in {_differences(e)}; "
         f"enrol again"
