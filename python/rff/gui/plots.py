@@ -81,7 +81,7 @@ class PreamblePlot:
         middles = {
             g: float(np.mean([i for i, own in enumerate(groups) if own == g])) for g in groups
         }
-        names = {"modulation": "", "leakage": "leak"}
+        names = {"modulation": "", "phase": "", "leakage": "leak", "tail": ""}
         self.terms.getAxis("bottom").setTicks(
             [[(at, names.get(g, g)) for g, at in middles.items()]]
         )
