@@ -248,17 +248,16 @@ def flowgraph() -> None:
 
 
 def models() -> None:
-    """The networks' speed does not depend on their weights, so these are untrained."""
+    """A network's speed does not depend on its weights, so the HCCNN is untrained."""
     from gnuradio.rff.identity.model import Model
     from gnuradio.rff.identity.verifier import Verifier
 
-    loaded = {name: Model.load(rff.shipped_model(name)) for name in ("site", "mda", "ann")}
+    loaded = {name: Model.load(rff.shipped_model(name)) for name in ("site", "mda", "ann", "lccnn")}
     loaded["site, 250 devices"] = Model.load(rig.site_model(250))
     if find_spec("torch"):
         from gnuradio.rff.research.networks import build_network, export_network
 
-        for kind in "lccnn", "hccnn":
-            loaded[kind] = Model(export_network(build_network(kind, 8)), loaded["ann"].card)
+        loaded["hccnn"] = Model(export_network(build_network("hccnn", 8)), loaded["ann"].card)
     frames = sample_frames(960)
     for name, model in loaded.items():
         cost_us = per_burst_us(Verifier(model).process, frames[:32] if name == "hccnn" else frames)

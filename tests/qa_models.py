@@ -169,7 +169,7 @@ def test_a_users_own_graph_is_calibrated_and_runs(dataset, genuine, tmp_path):
     assert np.mean([event["verdict"] == "match" for event in events]) > 0.95
 
 
-@pytest.mark.parametrize("name", ["site", "mda", "ann"])
+@pytest.mark.parametrize("name", ["site", "mda", "ann", "lccnn"])
 def test_shipped_models_know_the_default_plant(plant, name):
     summary = monitor(plant / "clean", "--model", package.shipped_model(name))[-1]
     assert summary["match"] > 0.9 * summary["frames"]

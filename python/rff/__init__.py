@@ -35,7 +35,7 @@ PYTHON_BLOCKS = (
 
 
 def shipped_model(name: str) -> str:
-    """The path of a model of the simulator's default radios: site, mda or ann."""
+    """The path of a model of the simulator's default radios: site, mda, ann or lccnn."""
     return str(SHARE / "models" / f"{name}.onnx")
 
 
