@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import confusion_matrix, matthews_corrcoef, roc_curve
+from sklearn.metrics import matthews_corrcoef, roc_curve
 
 from ..errors import RffError
 from ..identity.model import Model
@@ -122,6 +122,9 @@ def evaluate(model: Model, examples: Examples) -> dict[str, Any]:
         "by_channel": rates_by(result, examples.label("channel")),
         "by_snr_db": rates_by(result, snr_db),
         "devices": names,
-        "confusion": confusion_matrix(shown, result.named, labels=np.arange(len(names))).tolist(),
+        "confusion": [
+            np.bincount(result.named[shown == sender], minlength=len(names)).tolist()
+            for sender in range(len(names))
+        ],
         **_roc(result),
     }
