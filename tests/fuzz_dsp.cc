@@ -1,5 +1,5 @@
 // Feeds the DSP classes damaged frames and hostile metadata. Built with ASan and UBSan by
-// qa_fuzz.py; usage: fuzz_dsp ROUNDS
+// qa_fuzz.py; usage: fuzz_dsp ROUNDS SEED
 #include <gnuradio/rff/dsp/activity_scanner.h>
 #include <gnuradio/rff/dsp/channel_extractor.h>
 #include <gnuradio/rff/dsp/stages.h>
@@ -13,7 +13,7 @@ using namespace gr::rff;
 namespace
 {
 
-std::mt19937 engine(802154);
+std::mt19937 engine;
 double uniform(double low, double high)
 {
     return std::uniform_real_distribution(low, high)(engine);
@@ -106,10 +106,26 @@ void tamper(Burst& burst)
     }
 }
 
+//! A bad sample just past a symbol spoils its timing error but not its correlation.
+void sweep_one_bad_sample(const Burst& frame)
+{
+    const int symbol_samples = symbol_s * frame.sample_rate_hz;
+    for (float value : {NAN, INFINITY, 3e38f})
+        for (int i = 0; i < symbol_samples; ++i) {
+            std::vector<Complex> samples(frame.samples.data,
+                                         frame.samples.data + frame.samples.size);
+            samples[frame.start_index + header_symbols * symbol_samples + i] = value;
+            Burst spoiled = frame;
+            spoiled.samples = Samples::copy(samples.data(), samples.size());
+            make_decoder_stage()->process(spoiled);
+        }
+}
+
 } // namespace
 
 int main(int, char** arguments)
 {
+    engine.seed(std::stoi(arguments[2]));
     for (int round = 0, rounds = std::stoi(arguments[1]), frames = 0; round < rounds;
          ++round) {
         static const std::unique_ptr<Stage> shared[] = {
@@ -130,6 +146,8 @@ int main(int, char** arguments)
             }
             bursts = std::move(next);
         }
+        if (round == 0)
+            sweep_one_bad_sample(bursts.at(0));
         frames += bursts.size();
         if (round == 0 || round == rounds - 1)
             std::cout << frames << '\n';

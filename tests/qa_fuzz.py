@@ -39,7 +39,7 @@ def test_damaged_frames_and_hostile_metadata(tmp_path):
         check=True,
     )
     rounds = 30_000 if os.environ.get("RFF_FUZZ") == "long" else 300
-    done = subprocess.run([program, str(rounds)], capture_output=True, text=True)
+    done = subprocess.run([program, str(rounds), "802154"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[:4000]
     on_all_channels, in_all = map(int, done.stdout.split())
     assert on_all_channels == 16

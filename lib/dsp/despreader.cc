@@ -91,7 +91,10 @@ int Despreader::next(int known)
     const float level = std::sqrt(power(prompt));
     d_reference = phase_memory * expected + prompt;
     const float reference_level = std::sqrt(power(d_reference));
-    if (level > 0 && reference_level > 0 && std::isfinite(reference_level)) {
+    const Complex slope = around[margin + 1] - around[margin - 1];
+    const float lateness = (slope * std::conj(d_reference)).real() / reference_level;
+    // A bad sample just outside the symbol spoils the slope alone.
+    if (level > 0 && std::isfinite(reference_level) && std::isfinite(lateness)) {
         const float unit = 1 / (level * reference_level);
         const float error = (turned * std::conj(d_turn)).imag() * unit;
         d_turn *= Complex(1, turn_gain * error);
@@ -99,10 +102,7 @@ int Despreader::next(int known)
 
         d_level_sum += level;
         const float mean_level = d_level_sum / (d_symbol_count + 1);
-        const Complex slope = around[margin + 1] - around[margin - 1];
-        const float late_chips = std::clamp((slope * std::conj(d_reference)).real() /
-                                                reference_level / mean_level,
-                                            -1.f, 1.f);
+        const float late_chips = std::clamp(lateness / mean_level, -1.f, 1.f);
         d_timing.add(d_symbol_count + 0.5, d_drift_chips + late_chips, level);
         d_drift_chips += timing_gain * late_chips;
 
