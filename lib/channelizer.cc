@@ -34,8 +34,10 @@ public:
     void forecast(int, gr_vector_int& required) override
     {
         required[0] = source_done(*this) ? 0 : lead() + d_plan.cell_samples;
-        if (required.size() > 1)
-            required = {0, lead() + 1}; // the detector has already seen the samples
+        if (required.size() > 1) {
+            required[0] = 0; // the detector has already seen the samples
+            required[1] = lead() + 1;
+        }
     }
 
     int general_work(int, gr_vector_int& offered, gr_vector_const_void_star& inputs,
