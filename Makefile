@@ -5,7 +5,9 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 PACKAGES := gnuradio gnuradio-dev pybind11-dev libeigen3-dev libfftw3-dev g++ cmake ninja-build \
 	pkg-config python3-dev python3-venv soapysdr-tools gir1.2-gtk-3.0
-TEST_PACKAGES := clang-format tshark xvfb xauth uhd-soapysdr libsoapysdr-dev iproute2
+# Versions of clang-format disagree, and both releases have this one.
+CLANG_FORMAT := clang-format-19
+TEST_PACKAGES := $(CLANG_FORMAT) tshark xvfb xauth uhd-soapysdr libsoapysdr-dev iproute2
 # The PyTorch that the tests are known to pass with. `make test TORCH=` skips the networks.
 TORCH ?= torch==2.13.0
 
@@ -47,11 +49,11 @@ lint: setup .venv/.test-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	clang-format --dry-run --Werror $(CXX_SOURCES)
+	$(CLANG_FORMAT) --dry-run --Werror $(CXX_SOURCES)
 
 format: .venv/.test-tools
 	$(BIN)/ruff format .
-	clang-format -i $(CXX_SOURCES)
+	$(CLANG_FORMAT) -i $(CXX_SOURCES)
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -65,9 +65,8 @@ struct ChannelExtractor::State {
         : format(format), plan(plan), even(plan.fft_size / 2, FFTW_FORWARD),
           odd(even.size(), FFTW_FORWARD), narrow(burst_fft_size(plan), FFTW_BACKWARD),
           decimation(double(plan.fft_size) / narrow.size()),
-          rate_hz(plan.sample_rate_hz / decimation),
-          cell_outputs(narrow.size() / 8 * 7), current{0, 0, plan.center_hz},
-          latest(current)
+          rate_hz(plan.sample_rate_hz / decimation), cell_outputs(narrow.size() / 8 * 7),
+          current{0, 0, plan.center_hz}, latest(current)
     {
         tune(plan.center_hz);
     }

@@ -94,10 +94,12 @@ private:
     //! The channelizer sees to it that the original comes first.
     bool is_harmonic(const Burst& frame, float level) const
     {
-        return frame.correlation < 0.8 &&
-               any_simultaneous(frame, [&](const Decoded& other) {
-                   return other.level > 2 * level && other.psdu == frame.psdu;
-               });
+        return frame.correlation < 0.8 && any_simultaneous(
+                                              frame,
+                                              [&](const Decoded& other) {
+                                                  return other.level > 2 * level &&
+                                                         other.psdu == frame.psdu;
+                                              });
     }
 
     std::vector<Burst> reject(const char* reason)
