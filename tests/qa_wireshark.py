@@ -6,13 +6,21 @@ import pytest
 from gnuradio.rff import SHARE
 from helpers import MONITOR, RFF, SHARED, monitor, needs, needs_shared, only, run
 
-pytestmark = needs("tshark")
+# Wireshark 4.4 loads no Lua for root.
+AS_USER = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+TSHARK = [*AS_USER, "tshark"]
+pytestmark = [
+    needs("tshark"),
+    pytest.mark.skipif(
+        run([*AS_USER, "true"]).returncode != 0, reason="root, and no user namespace can be made"
+    ),
+]
 DISSECTOR = ("-X", f"lua_script:{SHARE / 'gr-rff' / 'wirelesshart.lua'}")
 
 
 def fields(source, *names, **options):
     done = run(
-        ["tshark"],
+        TSHARK,
         *source,
         "-T",
         "fields",
@@ -81,8 +89,8 @@ def test_the_dissector_on_real_captures():
 
 def test_the_capture_interface(plant, tmp_path):
     environment = os.environ | {"HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path / ".config")}
-    assert run(RFF, "wireshark", env=environment).returncode == 0
-    assert "rff (gr-rff" in run(["tshark"], "-D", env=environment).stdout
+    assert run([*AS_USER, *RFF], "wireshark", env=environment).returncode == 0
+    assert "rff (gr-rff" in run(TSHARK, "-D", env=environment).stdout
     source = ["-i", "rff", "-o", f"extcap.rff.recording:{plant / 'clean.sigmf-meta'}"]
     assert len([row for row in fields(source, "whart.type", env=environment) if row != [""]]) == 600
 
