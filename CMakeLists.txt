@@ -19,6 +19,7 @@ elseif(NOT PYTHON_EXECUTABLE)
     find_program(PYTHON_EXECUTABLE python3 HINTS $ENV{VIRTUAL_ENV}/bin ${GNURADIO_BIN} REQUIRED)
 endif()
 find_package(Gnuradio 3.10 REQUIRED COMPONENTS fft)
+unset(PYTHON_EXECUTABLE) # Debian's GNU Radio hides the cached choice behind its own
 find_package(FFTW3f REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(Boost REQUIRED COMPONENTS thread chrono)
