@@ -8,7 +8,19 @@ from air import waveform
 from gnuradio.rff.errors import RffError
 from gnuradio.rff.files.dataset import WHOLE_BURST_LEAD, Dataset, DatasetWriter
 from gnuradio.rff.research.splits import balance, split
-from helpers import MONITOR, logged, only, rff, running, save_dataset, truth, wait_until
+from helpers import (
+    MONITOR,
+    RFF,
+    assert_refused,
+    logged,
+    only,
+    rff,
+    run,
+    running,
+    save_dataset,
+    truth,
+    wait_until,
+)
 
 
 def frames_of(folder):
@@ -120,3 +132,9 @@ def test_splits_are_seeded_disjoint_and_in_the_papers_shares(even, seed):
 def test_splits_by_day_and_by_receiver(even, by, label, last):
     parts = split(even, by=by)
     assert [(even.labels[label][rows] == last).mean() for rows in parts] == [0, 0, 1]
+
+
+def test_one_real_burst_keeps_a_simulated_model_off_a_dataset(genuine, model_path, tmp_path):
+    save_dataset(tmp_path / "mixed", [*genuine, genuine[0] | {"simulated": False}])
+    done = run(RFF, "evaluate", model_path, tmp_path / "mixed")
+    assert_refused(done, "the model is of simulated radios")

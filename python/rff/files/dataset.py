@@ -180,6 +180,10 @@ class Dataset:
     def simulated(self) -> bool:
         return bool(self.labels["simulated"].any())
 
+    @property
+    def has_real_bursts(self) -> bool:
+        return not self.labels["simulated"].all()
+
     @cached_property
     def _classes(self) -> tuple[list[Identity], np.ndarray]:
         numbers: dict[tuple[int, bytes], int] = {}
