@@ -5,7 +5,7 @@ from gnuradio import blocks, gr, rff
 
 from air import Air, center_hz
 from gnuradio.rff import rff_python as native
-from helpers import Collector, heard, receive, source
+from helpers import Collector, heard, receive, source, wait_until
 
 
 def channelize(stream, sample_format, rate_hz, tuned_hz, sink=None, live=False):
@@ -103,8 +103,15 @@ def test_follows_a_retune():
 
 @pytest.mark.parametrize("live", [False, True])
 def test_a_slow_reader_holds_up_a_recording_but_makes_live_input_shed(live):
-    sink = channelize(
-        source(Air(0.3).samples), "cf32", 20e6, 2442.5e6, Collector(delay_s=0.3), live
-    )
+    samples = Air(0.3).samples
+    stream = source(samples)
+
+    class Stalled(Collector):
+        def process(self, messages):
+            wait_until(lambda: stream.nitems_written(0) == len(samples), seconds=200)
+            return super().process(messages)
+
+    reader = Stalled() if live else Collector(delay_s=0.3)
+    sink = channelize(stream, "cf32", 20e6, 2442.5e6, reader, live)
     assert sink.totals["bursts_detected"] == len(sink.bursts) + sink.totals["bursts_shed"]
     assert (sink.totals["bursts_shed"] > 0) == live
