@@ -48,6 +48,11 @@ def _can_unshare():
 
 
 needs_namespaces = pytest.mark.skipif(not _can_unshare(), reason="no network namespace can be made")
+needs_uhd_bridge = pytest.mark.skipif(
+    not any(Path(gr.prefix()).glob("lib*/*/uhd/modules/libsoapySupport.so"))
+    and not any(Path(gr.prefix()).glob("lib*/uhd/modules/libsoapySupport.so")),
+    reason="this UHD cannot open SoapySDR devices",
+)
 
 
 class Collector(MessageBlock):

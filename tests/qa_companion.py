@@ -15,6 +15,7 @@ from helpers import (
     monitor,
     needs,
     needs_namespaces,
+    needs_uhd_bridge,
     only,
     run,
     running,
@@ -110,6 +111,7 @@ def test_the_demo_needs_no_radio(compiled, tmp_path):
 
 @needs("xvfb-run")
 @needs_namespaces
+@needs_uhd_bridge
 def test_the_usrp_monitor(compiled, plant, real_model, fake_radio):
     assert_alarm(
         run(
@@ -126,6 +128,7 @@ def test_the_usrp_monitor(compiled, plant, real_model, fake_radio):
 
 @needs("xvfb-run")
 @needs_namespaces
+@needs_uhd_bridge
 def test_the_receiver_and_verifier_pair(compiled, plant, real_model, fake_radio, tmp_path):
     link = f"--endpoint=ipc://{tmp_path}/link"
     with running(

@@ -12,6 +12,7 @@ from helpers import (
     assert_refused,
     logged,
     needs_namespaces,
+    needs_uhd_bridge,
     only,
     run,
     running,
@@ -21,7 +22,7 @@ from helpers import (
 )
 
 ISOLATED = ["unshare", "-n"]
-DRIVERS = ["uhd", "soapy"]
+DRIVERS = [pytest.param("uhd", marks=needs_uhd_bridge), "soapy"]
 
 
 def radio(driver, recording, faults=""):
@@ -58,6 +59,7 @@ def test_a_live_radio_gives_the_recordings_frames_and_its_alert(
 
 
 @needs_namespaces
+@needs_uhd_bridge
 def test_after_an_overflow_the_loss_is_counted_and_times_are_right(fake_radio, plant, tmp_path):
     log = tmp_path / "events.jsonl"
     with listen(fake_radio, log, radio("uhd", plant / "clean", ",overflow_at=1.5")) as process:
@@ -106,6 +108,7 @@ def test_a_radio_that_silently_drops_a_fifth_is_reported(fake_radio, plant, tmp_
 
 
 @needs_namespaces
+@needs_uhd_bridge
 def test_a_model_that_is_too_slow_is_reported_and_its_shedding_adds_up(fake_radio, plant, tmp_path):
     pytest.importorskip("torch")
     from gnuradio.rff.research.networks import build_network, export_network
