@@ -40,14 +40,16 @@ def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
-def _can_unshare():
+def can_unshare(*options):
     return (
         shutil.which("unshare")
-        and not subprocess.run(["unshare", "-n", "true"], capture_output=True).returncode
+        and not subprocess.run(["unshare", *options, "true"], capture_output=True).returncode
     )
 
 
-needs_namespaces = pytest.mark.skipif(not _can_unshare(), reason="no network namespace can be made")
+needs_namespaces = pytest.mark.skipif(
+    not can_unshare("-n"), reason="no network namespace can be made"
+)
 needs_uhd_bridge = pytest.mark.skipif(
     not any(Path(gr.prefix()).glob("lib*/*/uhd/modules/libsoapySupport.so"))
     and not any(Path(gr.prefix()).glob("lib*/uhd/modules/libsoapySupport.so")),

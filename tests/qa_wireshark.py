@@ -4,15 +4,16 @@ import subprocess
 import pytest
 
 from gnuradio.rff import SHARE
-from helpers import MONITOR, RFF, SHARED, monitor, needs, needs_shared, only, run
+from helpers import MONITOR, RFF, SHARED, can_unshare, monitor, needs, needs_shared, only, run
 
 # Wireshark 4.4 loads no Lua for root.
-AS_USER = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+IS_ROOT, USER_IDS = os.geteuid() == 0, ("--map-user=1000", "--map-group=1000")
+AS_USER = ["unshare", *USER_IDS] if IS_ROOT else []
 TSHARK = [*AS_USER, "tshark"]
 pytestmark = [
     needs("tshark"),
     pytest.mark.skipif(
-        run([*AS_USER, "true"]).returncode != 0, reason="root, and no user namespace can be made"
+        IS_ROOT and not can_unshare(*USER_IDS), reason="root, and no user namespace can be made"
     ),
 ]
 DISSECTOR = ("-X", f"lua_script:{SHARE / 'gr-rff' / 'wirelesshart.lua'}")
