@@ -42,7 +42,7 @@ def _rates_table(heading: str, groups: dict[str, dict[str, Any]]) -> str:
 
 def run(options: argparse.Namespace) -> None:
     model, dataset = Model.load(options.model), Dataset(options.dataset)
-    model.card.check_origin(options.allow_simulated_model or not dataset.has_real_bursts)
+    model.card.check_origin(dataset.all_simulated or options.allow_simulated_model)
     report = evaluate(model, Examples(dataset, np.arange(len(dataset))))
     if options.json:
         print(json.dumps(report))

@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
     dataset = Dataset(options.dataset)
     model = Model.load(options.model or options.dataset / MODEL_FILE)
     # A model kept as evidence was allowed when the alert was raised.
-    model.card.check_origin(not (options.model and dataset.has_real_bursts))
+    model.card.check_origin(dataset.all_simulated or not options.model)
     verifier = Verifier(model, allow_simulated=True)
     for frames in dataset.frames("preamble" in model.columns):
         for event in verifier.process(frames):

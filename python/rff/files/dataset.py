@@ -181,8 +181,8 @@ class Dataset:
         return bool(self.labels["simulated"].any())
 
     @property
-    def has_real_bursts(self) -> bool:
-        return not self.labels["simulated"].all()
+    def all_simulated(self) -> bool:
+        return bool(self.labels["simulated"].all())
 
     @cached_property
     def _classes(self) -> tuple[list[Identity], np.ndarray]:
