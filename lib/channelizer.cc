@@ -33,10 +33,11 @@ public:
 
     void forecast(int, gr_vector_int& required) override
     {
-        required[0] = source_done(*this) ? 0 : lead() + d_plan.cell_samples;
         if (required.size() > 1) {
             required[0] = 0; // the detector has already seen the samples
             required[1] = lead() + 1;
+        } else {
+            required[0] = source_done(*this) ? 0 : lead() + d_plan.cell_samples;
         }
     }
 

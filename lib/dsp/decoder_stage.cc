@@ -94,12 +94,10 @@ private:
     //! The channelizer sees to it that the original comes first.
     bool is_harmonic(const Burst& frame, float level) const
     {
-        return frame.correlation < 0.8 && any_simultaneous(
-                                              frame,
-                                              [&](const Decoded& other) {
-                                                  return other.level > 2 * level &&
-                                                         other.psdu == frame.psdu;
-                                              });
+        const auto is_original = [&](const Decoded& other) {
+            return other.level > 2 * level && other.psdu == frame.psdu;
+        };
+        return frame.correlation < 0.8 && any_simultaneous(frame, is_original);
     }
 
     std::vector<Burst> reject(const char* reason)
