@@ -49,9 +49,11 @@ lint: setup .venv/.test-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache
 	$(CLANG_FORMAT) --dry-run --Werror $(CXX_SOURCES)
 
-format: .venv/.test-tools
+format: setup .venv/.test-tools
+	$(BIN)/python tools/message_tables.py > docs/messages.md
 	$(BIN)/ruff format .
 	$(CLANG_FORMAT) -i $(CXX_SOURCES)
 

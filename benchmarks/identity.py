@@ -20,7 +20,8 @@ from sklearn.metrics import matthews_corrcoef
 from gnuradio.rff.identity import enrolment
 from gnuradio.rff.identity.model import Model
 from gnuradio.rff.identity.verifier import Verifier
-from gnuradio.rff.phy import HART_CHANNELS, Message, channel_center_hz
+from gnuradio.rff.messages import Frame
+from gnuradio.rff.phy import HART_CHANNELS, channel_center_hz
 from gnuradio.rff.research.experiments import Plan, run_experiment
 from gnuradio.rff.sim.bursts import Conditions, simulate_bursts
 from gnuradio.rff.sim.plant import Site
@@ -36,35 +37,38 @@ ORACLE_CHANNEL = 18
 
 def frames(
     site: Site, conditions: Conditions, count: int, channels: Iterable[int] = HART_CHANNELS
-) -> list[Message]:
+) -> list[Frame]:
     return [
         frame for batch in simulate_bursts(site, conditions, count, channels) for frame in batch
     ]
 
 
-def enrol(bursts: Sequence[Message]) -> Model:
+def enrol(bursts: Sequence[Frame]) -> Model:
     candidates = enrolment.Candidates()
     candidates.add(bursts)
     return enrolment.enrol(candidates.columns(), simulated=True)
 
 
-def bursts_to_alert(model: Model, forged: Sequence[Message], genuine: Sequence[Message]) -> float:
+def bursts_to_alert(model: Model, forged: Sequence[Frame], genuine: Sequence[Frame]) -> float:
     """Any `genuine` bursts come between the impostor's."""
     verifier = Verifier(model)
     for count, frame in enumerate(forged):
-        sent = [frame | {"time": count}, *(f | {"time": count + 0.5} for f in genuine[count:][:1])]
+        sent = [
+            replace(frame, time=count),
+            *(replace(f, time=count + 0.5) for f in genuine[count:][:1]),
+        ]
         if any(event.get("kind") == "identity_mismatch" for event in verifier.process(sent)):
             return count + 1
     return np.inf
 
 
-def with_carrier_of(forged: Sequence[Message], genuine: Sequence[Message]) -> list[Message]:
-    def offset(sent: Sequence[Message]) -> float:
-        return float(np.median([f["cfo_hz"] / channel_center_hz(f["channel"]) for f in sent]))
+def with_carrier_of(forged: Sequence[Frame], genuine: Sequence[Frame]) -> list[Frame]:
+    def offset(sent: Sequence[Frame]) -> float:
+        return float(np.median([f.cfo_hz / channel_center_hz(f.channel) for f in sent]))
 
     retuning = offset(genuine) - offset(forged)
     return [
-        f | {"cfo_hz": f["cfo_hz"] + retuning * channel_center_hz(f["channel"])} for f in forged
+        replace(f, cfo_hz=f["cfo_hz"] + retuning * channel_center_hz(f["channel"])) for f in forged
     ]
 
 
@@ -74,7 +78,7 @@ def terms_by_radio(
     draws = [replace(conditions, seed=conditions.seed + 10 * n, stranger=n) for n in strangers]
     heard = [f for draw in draws for f in frames(site, draw, count, [ORACLE_CHANNEL])]
     return [
-        1e3 * np.array([f["impairments"] for f in heard if f["source"] == f"0x{a:04x}"], float)
+        1e3 * np.array([f.impairments for f in heard if f.source == f"0x{a:04x}"], float)
         for a in site.transmitters
     ]
 
@@ -135,29 +139,28 @@ def oracle() -> None:
 def strangers() -> None:
     rng = np.random.default_rng(0)
     for family in FAMILIES:
-        genuine: list[Message] = []
-        forged: list[Message] = []
+        genuine: list[Frame] = []
+        forged: list[Frame] = []
         delays = []
         for seed in SEEDS:
             site = Site(seed, family=family)
             model = enrol(frames(site, ENROLMENT, 4))
             own = frames(site, AT_22_DB, 10)
-            genuine += Verifier(model).process(list(map(dict, own)))
+            genuine += Verifier(model).process(list(map(replace, own)))
             for number in range(1, STRANGERS + 1):
                 other = frames(site, replace(AT_22_DB, seed=2 + number, stranger=number), 1)
-                forged += Verifier(model).process(list(map(dict, other)))
+                forged += Verifier(model).process(list(map(replace, other)))
                 for _, source in model.index:
                     theirs, ours = (
-                        list(rng.permutation([f for f in part if f["source"] == source]))
+                        list(rng.permutation([f for f in part if f.source == source]))
                         for part in (other, own)
                     )
                     copied = with_carrier_of(theirs, ours)
                     attacks = (theirs, ours), (copied, ours), (theirs, ours[:0])
                     delays.append([bursts_to_alert(model, *attack) for attack in attacks])
-        genuine, forged = ([e for e in part if e["event"] == "frame"] for part in (genuine, forged))
+        genuine, forged = ([e for e in part if e.event == "frame"] for part in (genuine, forged))
         scores = [
-            [-np.inf if e["score"] is None else e["score"] for e in part]
-            for part in (genuine, forged)
+            [-np.inf if e.score is None else e.score for e in part] for part in (genuine, forged)
         ]
         print(
             f"{family:16} accepted {np.mean([e['verdict'] == 'match' for e in genuine]):.1%}, "
@@ -212,7 +215,7 @@ def enrolment_cost() -> None:
         site = Site(SEEDS[1], family="direct")
         verifier = Verifier(enrol(frames(site, ENROLMENT, 30 // len(channels), channels)))
         events = verifier.process(frames(site, AT_22_DB, 8))
-        verifier.counters["alerts"] = sum(event["event"] == "alert" for event in events)
+        verifier.counters["alerts"] = sum(event.event == "alert" for event in events)
         print(f"30 bursts on {channels}, judged on all channels: {dict(verifier.counters)}")
 
 
@@ -238,14 +241,14 @@ def false_alerts(wanted: int = 1_000_000) -> None:
             )
             for batch in simulate_bursts(replace(site, layout=stretch), conditions, 80):
                 for event in verifier.process(batch):
-                    if event["event"] == "alert":
-                        totals[event["kind"]] += 1
+                    if event.event == "alert":
+                        totals[event.kind] += 1
                         print(
                             site,
                             conditions.snr_db,
                             warming_c,
-                            event["kind"],
-                            event["source"],
+                            event.kind,
+                            event.source,
                             event.get("differs"),
                         )
         totals.update(verifier.counters)

@@ -13,8 +13,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gnuradio.rff.cli import main, monitor  # first: it sets up logging and threads
+from gnuradio.rff.cli import main  # first: it sets up logging and threads
 from gnuradio.rff.files.recording import sigmf_paths
+from gnuradio.rff.service.config import MonitorConfig
+from gnuradio.rff.service.monitor import Monitor
 
 ROOT = Path(__file__).parents[1]
 FOLDER = Path(os.environ.get("RFF_BENCH_DIR", ROOT / "build" / "bench"))
@@ -100,13 +102,17 @@ def least_cpu_s(jobs: Sequence[Callable[[], object]], rounds: int = 9) -> list[f
     return list(map(min, zip(*runs, strict=True)))
 
 
-def run_monitor(*arguments: object, also: Sequence[Any] = ()) -> dict[str, Any]:
+def monitor_config(recording: Path, model: Path) -> MonitorConfig:
+    """What `rff_monitor.py RECORDING --model MODEL --jsonl LOG` runs, on an empty log."""
     log = FOLDER / "events.jsonl"
     log.unlink(missing_ok=True)
-    with contextlib.redirect_stderr(io.StringIO()), contextlib.redirect_stdout(io.StringIO()):
-        return monitor.monitor(
-            monitor.parse_options([*map(str, arguments), f"--jsonl={log}"]), also
-        )
+    return MonitorConfig(recording=recording, model=model, jsonl=log, view="devices")
+
+
+def run_monitor(recording: Path, model: Path) -> dict[str, int]:
+    with contextlib.redirect_stdout(io.StringIO()):
+        counters: dict[str, int] = Monitor(monitor_config(recording, model)).run().counters
+    return counters
 
 
 def time_monitor(recording: Path, model: Path) -> tuple[Timing, int]:
@@ -114,11 +120,11 @@ def time_monitor(recording: Path, model: Path) -> tuple[Timing, int]:
     empty_meta, empty_data = sigmf_paths(FOLDER / "empty")
     shutil.copyfile(sigmf_paths(recording)[0], empty_meta)
     empty_data.touch()
-    summary = run_monitor(recording, "--model", model)
+    summary = run_monitor(recording, model)
     if summary["frames"] != header(recording)["rff:frames"]:
         raise SystemExit(
             f"{recording.name}: {summary['frames']} of {header(recording)['rff:frames']} frames"
         )
-    idle = timed(lambda: run_monitor(empty_meta, "--model", model))
-    busy = timed(lambda: run_monitor(recording, "--model", model), 5)
+    idle = timed(lambda: run_monitor(empty_meta, model))
+    busy = timed(lambda: run_monitor(recording, model), 5)
     return Timing(busy.cpu_s - idle.cpu_s, busy.wall_s - idle.wall_s), summary["samples"]

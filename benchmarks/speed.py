@@ -10,7 +10,8 @@ import runpy
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,7 +25,9 @@ from matplotlib.figure import Figure
 
 from gnuradio.rff import rff_python as native
 from gnuradio.rff.files.recording import sigmf_paths
-from gnuradio.rff.phy import Message, air_time_s
+from gnuradio.rff.messages import Event, Frame, from_fields
+from gnuradio.rff.outputs import Output
+from gnuradio.rff.phy import air_time_s
 
 TARGETS = {"plant": 40, "wifi": 20, "saturated": 10}
 BASELINE_SAMPLES = 20_000_000
@@ -91,43 +94,30 @@ def inputs() -> None:
         )
 
 
-class Stopwatch:
-    """An output of the event sink: when each frame's verdict came, less when it ended."""
+class Stopwatch(Output):
+    """When each frame's verdict came, less when the frame ended."""
 
     def __init__(self) -> None:
         self.offsets_s: list[float] = []
 
-    def write(self, events: list[Message]) -> None:
+    def write(self, events: Sequence[Frame | Event]) -> None:
         now_s = time.monotonic()
         self.offsets_s += [
-            now_s - e["time"] - air_time_s(len(e["psdu"])) for e in events if "psdu" in e
+            now_s - e.time - air_time_s(len(e.psdu)) for e in events if isinstance(e, Frame)
         ]
-
-    def status(self, status: Message) -> None: ...
-    def close(self) -> None: ...
 
 
 def latency() -> None:
-    from gnuradio.rff.cli import monitor
-
-    streams, play = [], monitor.play
-
-    def remember(*arguments: Any) -> Any:
-        streams.append(play(*arguments))
-        return streams[-1]
-
-    monitor.play = remember
     recording, model = scene("plant")
-    rig.run_monitor(recording)  # into the page cache
-    streams.clear()
+    rig.run_monitor(recording, model)  # into the page cache
     stopwatch = Stopwatch()
+    config = replace(rig.monitor_config(recording, model), paced=True, repeat=True, duration_s=10)
+    monitor = rff.Monitor(config, [stopwatch])
     began_s = time.process_time()
-    summary = rig.run_monitor(
-        recording, "--model", model, "--paced", "--repeat", "--duration=10", also=[stopwatch]
-    )
-    cores = (time.process_time() - began_s) / summary["time"]
-    monitor.play = play
-    delays_ms = (np.array(stopwatch.offsets_s) - streams[0].block.began_s) * 1e3
+    with contextlib.redirect_stdout(io.StringIO()):
+        played_s = monitor.run().time
+    cores = (time.process_time() - began_s) / played_s
+    delays_ms = (np.array(stopwatch.offsets_s) - monitor.stream.block.player.began_s) * 1e3
     median, tail = np.percentile(delays_ms, [50, 99])
     print(
         f"paced plant: end of frame to verdict {median:.1f} ms, 99% {tail:.1f} ms; {cores:.2f} "
@@ -199,7 +189,7 @@ def each_block() -> None:
     python_blocks(model)
 
 
-def sample_frames(count: int) -> list[Message]:
+def sample_frames(count: int) -> list[Frame]:
     from gnuradio.rff.sim.bursts import Conditions, simulate_bursts
     from gnuradio.rff.sim.plant import Site
 
@@ -207,7 +197,7 @@ def sample_frames(count: int) -> list[Message]:
     return [frame for batch in batches for frame in batch][:count]
 
 
-def per_burst_us(process: Callable[[list[Message]], object], frames: list[Message]) -> float:
+def per_burst_us(process: Callable[[list[Frame]], object], frames: list[Frame]) -> float:
     def job() -> None:
         for begin in range(0, len(frames), 32):
             process(frames[begin : begin + 32])
@@ -216,20 +206,29 @@ def per_burst_us(process: Callable[[list[Message]], object], frames: list[Messag
 
 
 def python_blocks(model: Path) -> None:
+    from gnuradio.rff.identity.model import Model
+    from gnuradio.rff.identity.verifier import Verifier
     from gnuradio.rff.link import wire
+    from gnuradio.rff.outputs.json_lines import JsonLines
+    from gnuradio.rff.stages.parsing import Parsing
 
-    frames = [{k: v for k, v in frame.items() if k != "preamble"} for frame in sample_frames(1920)]
+    frames = [replace(frame, preamble=None) for frame in sample_frames(1920)]
 
-    def link(batch: list[Message]) -> None:
+    def link(batch: list[Frame]) -> None:
         wire.unpack(
             wire.pack(wire.Envelope(wire.FRAMES, 0, 0, 0, "a"), [*map(wire.encode_frame, batch)])
         )
 
+    def as_pdus(batch: list[Frame]) -> None:
+        for frame in batch:
+            from_fields(native.pdu_to_dict(native.dict_to_pdu(frame.as_fields())))
+
     for name, process in {
-        "frame parser": rff.frame_parser().process,
+        "to a PDU and back": as_pdus,
+        "frame parser": Parsing().process,
         "burst sink and source": link,
-        "identity verifier": rff.identity_verifier(str(model)).process,
-        "event sink": rff.event_sink(os.devnull, "none").process,
+        "identity verifier": Verifier(Model.load(model)).process,
+        "event sink": JsonLines(os.devnull).write,
     }.items():
         print(f"{name:24}{per_burst_us(process, frames):5.0f} us a burst")
 
@@ -244,7 +243,7 @@ def flowgraph() -> None:
         with contextlib.redirect_stdout(io.StringIO()):
             top = graph(recording=str(recording), model=str(model), jsonl=os.devnull, simulated=1)
             timings.append(rig.timed(top.run, 1))
-    report("Companion flowgraph", sorted(timings)[2], top.events.summary["samples"], 100e6)
+    report("Companion flowgraph", sorted(timings)[2], top.events.summary.counters["samples"], 100e6)
 
 
 def models() -> None:

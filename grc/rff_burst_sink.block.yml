@@ -49,7 +49,17 @@ asserts:
 - ${ endpoint.startswith(('inproc://', 'ipc://', 'tcp://')) }
 - ${ 0 < len(receiver_name.encode()) <= 32 }
 documentation: |
-  Connects to a Burst Source. Messages are versioned and numbered, and end with a marker.
-  While the far end lags, a live sink sheds frames and counts them; any other waits.
-  Beyond loopback and ipc it needs this receiver's folder from `rff keys`.
+  Sends frames to a Burst Source, in numbered messages, so that any loss is counted.
+
+  Parameters:
+  - Endpoint: inproc://NAME, ipc://PATH or tcp://HOST:PORT.
+  - Receiver name: up to 32 bytes. A model keeps each device's levels under this name.
+  - Live input: Yes for a radio: overload sheds and counts. No for a recording: the source
+    waits.
+  - Simulated input: marks the frames as simulated, so that a model of simulated radios
+    judges them.
+  - Keys folder: this host's folder from `rff keys`; needed beyond loopback and ipc.
+
+  Keys:
+  Sends every frame, status and alert, with any keys that you have added.
 file_format: 1

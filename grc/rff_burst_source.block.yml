@@ -37,7 +37,16 @@ asserts:
 - ${ endpoint.startswith(('inproc://', 'ipc://', 'tcp://')) }
 - ${ silence_s >= 0 }
 documentation: |
-  Binds the endpoint and merges the frames of any number of Burst Sinks. A receiver that
-  is silent for the given time raises not_listening; 0 turns that off. Beyond loopback and
-  ipc it needs the verifier's folder from `rff keys`.
+  Merges the frames of any number of Burst Sinks.
+
+  Parameters:
+  - Endpoint: inproc://NAME, ipc://PATH or tcp://HOST:PORT.
+  - Stop at end: ends the stream once every sink has ended.
+  - Silence alert (s): a receiver that is silent this long raises not_listening; 0 is
+    never.
+  - Keys folder: this host's folder from `rff keys`; needed beyond loopback and ipc.
+
+  Keys:
+  Sets receiver, simulated. Statuses gain receivers. Alerts have event, kind, severity,
+  message.
 file_format: 1

@@ -16,4 +16,10 @@ outputs:
 documentation: |
   Squares the burst, finds the two spectral lines, and removes the offset midway between
   them, up to 250 kHz. Cancels strong tones first. Drops bursts that are not O-QPSK.
+
+  Parameters:
+  - None.
+
+  Keys:
+  Sets cfo_hz, tone_spans.
 file_format: 1

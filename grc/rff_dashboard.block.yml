@@ -22,6 +22,15 @@ inputs:
 - domain: message
   id: in
 documentation: |
-  Alerts, a device table, activity by channel, and the latest preamble against its
-  enrolled fingerprint. Takes the Identity Verifier's output, and the same model.
+  Alerts, a table of devices, and plots of the chosen device: click one, and Ctrl-click a
+  second to compare. It records datasets and enrols models too. Takes the Identity
+  Verifier's output, with the same model or none. Closing the window drains the flowgraph.
+
+  Parameters:
+  - Model: an ONNX file from `rff enroll` or `rff train`, or empty for none.
+  - GUI hint: row, column, row span, column span.
+
+  Keys:
+  Needs verdict. Plots preamble, samples, impairments, cfo_hz, level_dbfs,
+  tilt_db_per_mhz.
 file_format: 1

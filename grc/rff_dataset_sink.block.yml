@@ -30,6 +30,13 @@ asserts:
 - ${ len(folder) > 0 }
 - ${ most_bytes > 0 }
 documentation: |
-  Appends each frame that names a sender to a dataset, and passes everything on. Addresses
-  are a list such as ['0x0002', '1229/0x0005'].
+  Appends each frame that names a sender to a dataset, and passes everything on.
+
+  Parameters:
+  - Dataset: the dataset's folder; it is created, or appended to.
+  - Only these addresses: such as ['0x0002', '1229/0x0005']; [] is every address.
+  - Limit (bytes): recording stops here, with the alert record_limit.
+
+  Keys:
+  Needs source, impairments. Stores preamble and samples where they are kept.
 file_format: 1

@@ -57,4 +57,14 @@ inputs:
 documentation: |
   Reports the Identity Verifier's frames and alerts, and ends with a summary of every
   counter. The JSON Lines file is appended to. Metrics are served only if a port is given.
+
+  Parameters:
+  - Terminal lists: what is printed besides alerts and the closing summary.
+  - JSON Lines: a file to append events to, or empty for none.
+  - Impairments in events: adds each frame's 35 impairments to its JSON event.
+  - Syslog: sends alerts and notices to syslog.
+  - Metrics port: PORT or HOST:PORT for Prometheus, or empty for none.
+
+  Keys:
+  Needs verdict. Any key that you have added becomes a field of the JSON event.
 file_format: 1

@@ -24,4 +24,10 @@ asserts:
 documentation: |
   Adds the protocol, network and link-layer source that each frame claims. Frames gather
   briefly first, since the Python blocks are faster on batches.
+
+  Parameters:
+  - Gather for (s): how long frames wait for others; longer costs latency and saves CPU.
+
+  Keys:
+  Sets protocol, network, source.
 file_format: 1

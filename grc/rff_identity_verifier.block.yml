@@ -37,4 +37,13 @@ outputs:
 documentation: |
   Gives every frame a verdict with ONNX Runtime, and pools the verdicts into alerts. With
   no model, every frame is unenrolled. A changed model file is picked up while running.
+
+  Parameters:
+  - Model: an ONNX file from `rff enroll` or `rff train`, or empty for none.
+  - Simulated model on real input: lets a model of simulated radios judge other input.
+  - Evidence folder: where each alert's bursts are kept, or empty for nowhere.
+
+  Keys:
+  Sets verdict, score, reason, tag. Alerts have event, kind, severity, message, id,
+  incident, and an empty vector.
 file_format: 1

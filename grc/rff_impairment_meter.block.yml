@@ -25,6 +25,12 @@ outputs:
   id: out
   optional: true
 documentation: |
-  Fits the ideal waveform to the whole frame and adds the transmitter's 35 impairment
-  terms with their variances. The site model reads these.
+  Fits the ideal waveform to the whole frame. That gives the transmitter's 35 impairments
+  with their variances, and the path's level and tilt.
+
+  Parameters:
+  - Keep whole burst: keeps the whole burst in the key samples.
+
+  Keys:
+  Sets level_dbfs, tilt_db_per_mhz, impairments, impairment_variance.
 file_format: 1

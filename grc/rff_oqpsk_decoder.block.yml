@@ -16,4 +16,11 @@ outputs:
 documentation: |
   Decodes the PSDU by soft correlation over whole symbols. Only a frame with a good FCS
   goes on, and only once.
+
+  Parameters:
+  - None.
+
+  Keys:
+  The vector becomes the PSDU, and the samples move to the key samples. Sets event,
+  clock_ppm, interference.
 file_format: 1

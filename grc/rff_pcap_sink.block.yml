@@ -19,4 +19,11 @@ asserts:
 documentation: |
   Appends frames to a pcapng file or pipe, with the channel, the received FCS and the
   verdict.
+
+  Parameters:
+  - File: a file, a pipe, or - for standard output.
+
+  Keys:
+  Reads time, channel, snr_db, cfo_hz, and verdict, score, reason, receiver, tag where
+  they are set.
 file_format: 1

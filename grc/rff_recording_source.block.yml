@@ -7,6 +7,8 @@ templates:
   imports: from gnuradio import rff
   make: rff.recording_source(recording=${recording}, sample_format='${sample_format}', sample_rate_hz=${sample_rate_hz},
     center_hz=${center_hz}, paced=${paced}, repeat=${repeat})
+  callbacks:
+  - set_center_hz(${center_hz})
 parameters:
 - id: recording
   label: File
@@ -71,4 +73,16 @@ documentation: |
   Plays a SigMF recording or a raw file, with the tags rx_time and rx_freq. For SigMF, the
   format, rate and centre must be those of the recording; choose Complex float32 for a
   datatype that is not listed.
+
+  Parameters:
+  - File: SigMF, or a raw file.
+  - Sample format: how I and Q are stored in the stream.
+  - Sample rate (Hz): 4e6 to 125e6; fixed while the flowgraph runs.
+  - Centre (Hz): the source's tuning. It may change while running, and the tag rx_freq
+    changes it too.
+  - Real time: plays at the sample rate, and not as fast as it can.
+  - Repeat: plays for ever, with time running on.
+
+  Keys:
+  Gives no PDUs. The stream has the tags rx_time and rx_freq.
 file_format: 1

@@ -32,4 +32,11 @@ documentation: |
   Eight simulated WirelessHART radios at 100 MS/s and 2440 MHz, in real time. A stranger
   also sends under the given nickname; 0 means none. The model rff.shipped_model('site')
   knows these radios.
+
+  Parameters:
+  - Impersonated nickname: 1 to 8, or 0 for none.
+  - Wi-Fi: adds Wi-Fi on its channels 1, 6 and 11.
+
+  Keys:
+  Gives no PDUs. The stream has the tags rx_time and rx_freq.
 file_format: 1

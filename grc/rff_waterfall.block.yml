@@ -29,4 +29,12 @@ asserts:
 - ${ 4e6 <= sample_rate_hz <= 125e6 }
 documentation: |
   Draws the Burst Detector's spectrum. It reads no samples, and skips rows when it lags.
+
+  Parameters:
+  - Sample rate (Hz): 4e6 to 125e6; fixed while the flowgraph runs.
+  - Centre (Hz): shown until the first spectrum, which brings its own.
+  - GUI hint: row, column, row span, column span.
+
+  Keys:
+  Reads center_hz, and the vector of powers.
 file_format: 1

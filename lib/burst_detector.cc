@@ -1,10 +1,10 @@
 #include <gnuradio/rff/burst_detector.h>
 
+#include "manual_tuning.h"
 #include "stream_end.h"
 
 #include <gnuradio/io_signature.h>
-#include <gnuradio/rff/dsp/activity_scanner.h>
-#include <gnuradio/rff/pdu.h>
+#include <gnuradio/rff/outlet.h>
 
 #include <atomic>
 
@@ -19,14 +19,14 @@ constexpr double spectrum_interval_s = 4e-3;
 class burst_detector_impl : public burst_detector
 {
 public:
-    burst_detector_impl(SampleFormat format, const BandPlan& plan)
+    burst_detector_impl(SampleFormat format, const BandPlan& plan, double threshold_db)
         : block("burst_detector", io_signature::make(1, 1, bytes_per_sample(format)),
                 io_signature::make(1, 1, sizeof(Activity))),
-          d_cell_samples(plan.cell_samples),
+          d_plan(plan), d_cell_samples(plan.cell_samples),
           d_cell_bytes(plan.cell_samples * bytes_per_sample(format)),
-          d_row_cells(plan.cells(spectrum_interval_s)), d_scanner(format, plan)
+          d_row_cells(plan.cells(spectrum_interval_s)),
+          d_scanner(format, plan, threshold_db)
     {
-        message_port_register_out(d_out);
         // The scheduler sizes the source's buffer from these. It has to span our delay,
         // or the channelizer, which waits for us, would stall the source.
         set_relative_rate(1, plan.cell_samples);
@@ -34,6 +34,13 @@ public:
         set_tag_propagation_policy(TPP_DONT);
     }
 
+    bool start() override
+    {
+        d_outlet.reset();
+        return true;
+    }
+
+    void set_center_hz(double center_hz) override { d_tuning.request(d_plan, center_hz); }
     void finish() override { d_finish_wanted = true; }
 
     void forecast(int, gr_vector_int& required) override
@@ -50,6 +57,8 @@ public:
         const int cells = std::min(whole_cells, room - d_scanner.delay_cells() - 1);
         const uint64_t first = nitems_read(0);
         get_tags_in_window(d_retunes, 0, 0, cells * d_cell_samples, d_rx_freq);
+        d_tuning.add_to(d_retunes, first, first + cells * d_cell_samples,
+                        first + offered[0]);
         auto retune = d_retunes.begin();
 
         d_decided.clear();
@@ -79,15 +88,21 @@ private:
     void offer_spectrum()
     {
         d_cells_in_row = 0;
-        if (pmt::is_null(message_subscribers(d_out)) || !has_room(*this))
+        if (!d_outlet.is_connected() || !d_outlet.has_room())
             return;
         const std::vector<float> row = d_scanner.take_spectrum();
-        message_port_pub(
-            d_out, pmt::cons(pmt::make_dict(), pmt::init_f32vector(row.size(), row)));
+        pmt::pmt_t meta =
+            pmt::dict_add(pmt::make_dict(), pmt::mp("event"), pmt::mp("spectrum"));
+        meta = pmt::dict_add(meta, pmt::mp("center_hz"),
+                             pmt::from_double(d_scanner.plan().center_hz));
+        d_outlet.post(pmt::cons(meta, pmt::init_f32vector(row.size(), row)));
     }
 
+    const BandPlan d_plan;
     const int d_cell_samples, d_cell_bytes, d_row_cells;
-    const pmt::pmt_t d_rx_freq = pmt::mp("rx_freq"), d_out = pmt::mp("out");
+    const pmt::pmt_t d_rx_freq = pmt::mp("rx_freq");
+    Outlet d_outlet{*this};
+    ManualTuning d_tuning;
     int d_cells_in_row = 0;
     ActivityScanner d_scanner;
     std::vector<tag_t> d_retunes;
@@ -99,10 +114,13 @@ private:
 } // namespace
 
 burst_detector::sptr burst_detector::make(const std::string& sample_format,
-                                          double sample_rate_hz, double center_hz)
+                                          double sample_rate_hz, double center_hz,
+                                          const std::vector<int>& channels,
+                                          double threshold_db)
 {
     return gnuradio::make_block_sptr<burst_detector_impl>(
-        parse_format(sample_format), BandPlan(sample_rate_hz, center_hz));
+        parse_format(sample_format), BandPlan(sample_rate_hz, center_hz, channels),
+        threshold_db);
 }
 
 } // namespace gr::rff

@@ -1,10 +1,15 @@
 #include <gnuradio/rff/channelizer.h>
 
+#include "burst_handle.h"
+#include "manual_tuning.h"
 #include "stream_end.h"
 
 #include <gnuradio/io_signature.h>
 #include <gnuradio/rff/dsp/channel_extractor.h>
+#include <gnuradio/rff/outlet.h>
 #include <gnuradio/rff/pdu.h>
+
+#include <boost/thread/thread.hpp>
 
 #include <chrono>
 
@@ -24,12 +29,34 @@ public:
                 io_signature::makev(1, 2, {bytes_per_sample(format), sizeof(Activity)}),
                 io_signature::make(0, 0, 0)),
           d_plan(plan), d_sample_bytes(bytes_per_sample(format)), d_live(live),
-          d_status_cells(plan.cells(status_interval_s)), d_extractor(format, plan)
+          d_status_cells(plan.cells(status_interval_s)), d_extractor(format, plan),
+          d_outlet(*this, live ? frame_queue : burst_queue)
     {
         // History also makes the scheduler give the source a buffer of several cells.
         set_history(1 + lead());
-        message_port_register_out(pmt::mp("out"));
     }
+
+    bool start() override
+    {
+        d_outlet.reset();
+        return true;
+    }
+
+    //! A block that fails on the last messages must not leave the rest waiting either.
+    bool stop() override
+    {
+        try {
+            while (d_has_ended && !d_outlet.readers_have_ended())
+                boost::this_thread::sleep_for(boost::chrono::milliseconds(2));
+            d_failed_block = d_has_ended ? d_outlet.failed_block() : "";
+        } catch (const boost::thread_interrupted&) {
+        }
+        return true;
+    }
+
+    void set_center_hz(double center_hz) override { d_tuning.request(d_plan, center_hz); }
+    std::string failed_block() const override { return d_failed_block; }
+    void publish_handles() override { d_publishes_handles = true; }
 
     void forecast(int, gr_vector_int& required) override
     {
@@ -53,6 +80,7 @@ public:
         const char* block = static_cast<const char*>(inputs[0]) +
                             (lead() - d_plan.overlap) * d_sample_bytes;
         get_tags_in_window(d_tags, 0, 0, available);
+        d_tuning.add_to(d_tags, d_samples, d_samples + available, d_samples + available);
         d_next_tag = 0;
         if (d_live && !d_has_rx_time)
             follow_wall_clock(available);
@@ -68,7 +96,7 @@ public:
             const int count = std::min(rest, d_plan.cell_samples - activity.last);
             advance(block + cells * d_plan.cell_samples * d_sample_bytes, count,
                     activity);
-            if (activity.last)
+            if (d_has_ended)
                 return WORK_DONE;
         }
         consume(0, cells * d_plan.cell_samples);
@@ -93,15 +121,18 @@ private:
         d_power_sum += activity.power;
 
         for (Burst& burst : d_bursts) {
-            if (d_live && !has_room(*this))
+            if (d_live && !d_outlet.has_room())
                 ++d_shed_count;
+            else if (d_publishes_handles)
+                d_outlet.publish(std::make_shared<BurstHandle>(std::move(burst)));
             else
-                publish(*this, std::move(burst), d_live ? deep_queue : shallow_queue);
+                d_outlet.publish(to_pdu(burst));
         }
-        if (++d_unreported_cells >= d_status_cells && (!d_live || has_room(*this)))
-            publish_status(activity.last);
-        else if (activity.last)
-            publish_status(true);
+        const bool is_due =
+            ++d_unreported_cells >= d_status_cells && (!d_live || d_outlet.has_room());
+        d_has_ended = activity.last || (is_due && !d_outlet.failed_block().empty());
+        if (is_due || d_has_ended)
+            publish_status();
     }
 
     //! Without rx_time, lost samples show only as a stream that falls behind the clock.
@@ -134,15 +165,17 @@ private:
         }
     }
 
-    void publish_status(bool last)
+    void publish_status()
     {
         pmt::pmt_t meta = pmt::make_dict();
         const auto add = [&](const char* key, const pmt::pmt_t& value) {
             meta = pmt::dict_add(meta, pmt::mp(key), value);
         };
+        add("event", pmt::mp("status"));
+        add("counters", pmt::make_dict());
         add("time", pmt::from_double(d_extractor.time_s(d_samples)));
         add("time_estimated", pmt::from_bool(!d_has_rx_time));
-        add("last", pmt::from_bool(last));
+        add("last", pmt::from_bool(d_has_ended));
         add("input_rate_hz", pmt::from_double(d_plan.sample_rate_hz));
         add("center_hz", pmt::from_double(d_extractor.center_hz()));
         add("level_dbfs",
@@ -151,8 +184,7 @@ private:
         counters["samples"] = d_samples;
         counters["samples_clipped"] = d_clipped_samples;
         counters["bursts_shed"] = d_shed_count;
-        publish(*this,
-                with_counters(pmt::cons(meta, pmt::make_u8vector(0, 0)), counters));
+        d_outlet.publish(passed_on(meta, counters, true));
         d_unreported_cells = d_power_sum = 0;
     }
 
@@ -162,11 +194,14 @@ private:
     const int d_status_cells;
     const pmt::pmt_t d_rx_time = pmt::mp("rx_time"), d_rx_freq = pmt::mp("rx_freq");
     ChannelExtractor d_extractor;
+    Outlet d_outlet;
+    ManualTuning d_tuning;
+    std::string d_failed_block;
     std::vector<tag_t> d_tags;
     size_t d_next_tag = 0;
     std::vector<Burst> d_bursts;
     uint64_t d_samples = 0, d_clipped_samples = 0, d_shed_count = 0;
-    bool d_has_rx_time = false;
+    bool d_has_rx_time = false, d_has_ended = false, d_publishes_handles = false;
     int d_unreported_cells = 0;
     double d_power_sum = 0;
 };
@@ -174,10 +209,11 @@ private:
 } // namespace
 
 channelizer::sptr channelizer::make(const std::string& sample_format,
-                                    double sample_rate_hz, double center_hz, bool live)
+                                    double sample_rate_hz, double center_hz, bool live,
+                                    const std::vector<int>& channels)
 {
     return gnuradio::make_block_sptr<channelizer_impl>(
-        parse_format(sample_format), BandPlan(sample_rate_hz, center_hz), live);
+        parse_format(sample_format), BandPlan(sample_rate_hz, center_hz, channels), live);
 }
 
 } // namespace gr::rff

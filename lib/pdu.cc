@@ -1,10 +1,8 @@
 #include <gnuradio/rff/pdu.h>
 
-#include <gnuradio/block_registry.h>
-
-#include <boost/thread/thread.hpp>
-
+#include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 namespace gr::rff
 {
@@ -25,6 +23,10 @@ pmt::pmt_t pack(bool value) { return pmt::from_bool(value); }
 pmt::pmt_t pack(int value) { return pmt::from_long(value); }
 pmt::pmt_t pack(int64_t value) { return pmt::from_long(value); }
 pmt::pmt_t pack(double value) { return pmt::from_double(value); }
+pmt::pmt_t pack(const std::optional<double>& value)
+{
+    return value ? pack(*value) : nullptr;
+}
 pmt::pmt_t pack(const std::vector<float>& values)
 {
     return values.empty() ? nullptr : pmt::init_f32vector(values.size(), values);
@@ -38,6 +40,10 @@ void unpack(const pmt::pmt_t& from, bool& to) { to = pmt::to_bool(from); }
 void unpack(const pmt::pmt_t& from, int& to) { to = pmt::to_long(from); }
 void unpack(const pmt::pmt_t& from, int64_t& to) { to = pmt::to_long(from); }
 void unpack(const pmt::pmt_t& from, double& to) { to = pmt::to_double(from); }
+void unpack(const pmt::pmt_t& from, std::optional<double>& to)
+{
+    to = pmt::to_double(from);
+}
 void unpack(const pmt::pmt_t& from, std::vector<float>& to)
 {
     size_t size;
@@ -58,134 +64,86 @@ Samples unpack_samples(const pmt::pmt_t& vector)
     return {vector, data, int(size)};
 }
 
-pmt::pmt_t pack(const Samples& samples)
-{
-    return pmt::init_c32vector(samples.size, samples.data);
-}
-
-struct Handle : pmt::pmt_base {
-    explicit Handle(Burst burst) : burst(std::move(burst)) {}
-    const Burst burst;
-};
-
-template <class Test>
-bool all_subscribers(basic_block& block, Test test)
-{
-    for (pmt::pmt_t rest = block.message_subscribers(key("out")); !pmt::is_null(rest);
-         rest = pmt::cdr(rest)) {
-        const pmt::pmt_t target = pmt::car(rest);
-        if (!test(*global_block_registry.block_lookup(pmt::car(target)),
-                  pmt::cdr(target)))
-            return false;
-    }
-    return true;
-}
-
 } // namespace
 
-pmt::pmt_t to_pdu(const Burst& burst)
+pmt::pmt_t to_pdu(const Burst& burst, const Received& origin)
 {
-    const bool has_samples = burst.samples.data;
-    pmt::pmt_t meta = pmt::make_dict();
+    pmt::pmt_t meta = origin.user_keys;
     const auto add = [&](const char* name, const auto& field) {
         if (const pmt::pmt_t value = pack(field))
             meta = pmt::acons(key(name), value, meta);
     };
-    if (has_samples)
+    pmt::pmt_t samples;
+    if (burst.samples.data) {
         Burst::sample_fields(burst, add);
+        samples = burst.samples.data == origin.burst.samples.data
+                      ? origin.sample_vector
+                      : pmt::init_c32vector(burst.samples.size, burst.samples.data);
+    }
     Burst::frame_fields(burst, add);
     if (burst.psdu.empty())
-        return pmt::cons(meta, pack(burst.samples));
-    if (has_samples)
-        add("samples", burst.samples);
-    return pmt::cons(meta, pmt::init_u8vector(burst.psdu.size(), burst.psdu));
+        return pmt::cons(pmt::acons(key("event"), key("burst"), meta),
+                         samples ? samples : pmt::make_c32vector(0, 0));
+    if (samples)
+        meta = pmt::acons(key("samples"), samples, meta);
+    return pmt::cons(pmt::acons(key("event"), key("frame"), meta),
+                     pmt::init_u8vector(burst.psdu.size(), burst.psdu));
 }
 
-const Burst* held_burst(const pmt::pmt_t& message)
+Received from_pdu(const pmt::pmt_t& pdu)
 {
-    const auto* handle = dynamic_cast<const Handle*>(message.get());
-    return handle ? &handle->burst : nullptr;
-}
-
-void accept_handles(basic_block& block)
-{
-    block.message_port_register_in(key("rff_handles"));
-}
-
-Burst from_pdu(const pmt::pmt_t& pdu)
-{
-    std::vector<std::pair<pmt::pmt_base*, pmt::pmt_t>> items;
+    std::vector<std::pair<pmt::pmt_t, pmt::pmt_t>> items;
     items.reserve(32);
     for (pmt::pmt_t rest = pmt::car(pdu); !pmt::is_null(rest); rest = pmt::cdr(rest)) {
         const pmt::pmt_t item = pmt::car(rest);
-        items.emplace_back(pmt::car(item).get(), pmt::cdr(item));
+        items.emplace_back(pmt::car(item), pmt::cdr(item));
     }
-    const auto find = [&](const char* name) -> const pmt::pmt_t* {
-        const pmt::pmt_base* wanted = key(name).get();
-        for (const auto& [symbol, value] : items)
-            if (symbol == wanted)
-                return &value;
-        return nullptr;
+    const auto take = [&](const char* name) -> pmt::pmt_t {
+        const pmt::pmt_t& wanted = key(name);
+        const auto found =
+            std::find_if(items.begin(), items.end(),
+                         [&](const auto& item) { return item.first == wanted; });
+        return found == items.end() ? nullptr : std::exchange(found->second, nullptr);
     };
 
-    Burst burst;
+    Received received;
+    Burst& burst = received.burst;
     const auto read = [&](const char* name, auto& field) {
-        if (const auto* value = find(name))
-            unpack(*value, field);
+        if (const pmt::pmt_t value = take(name))
+            unpack(value, field);
     };
     Burst::frame_fields(burst, read);
     Burst::sample_fields(burst, read);
-    const pmt::pmt_t vector = pmt::cdr(pdu);
-    if (!pmt::is_u8vector(vector)) {
-        burst.samples = unpack_samples(vector);
-        return burst;
+    take("event");
+    received.sample_vector = pmt::cdr(pdu);
+    if (pmt::is_u8vector(received.sample_vector)) {
+        burst.psdu = pmt::u8vector_elements(received.sample_vector);
+        received.sample_vector = take("samples");
     }
-    burst.psdu = pmt::u8vector_elements(vector);
-    if (const auto* samples = find("samples"))
-        burst.samples = unpack_samples(*samples);
-    return burst;
+    if (received.sample_vector)
+        burst.samples = unpack_samples(received.sample_vector);
+    for (const auto& [name, value] : items)
+        if (value)
+            received.user_keys = pmt::acons(name, value, received.user_keys);
+    return received;
 }
 
-bool is_status(const pmt::pmt_t& pdu)
-{
-    return pmt::length(pmt::cdr(pdu)) == 0 &&
-           pmt::dict_has_key(pmt::car(pdu), key("counters"));
-}
+bool has_no_data(const pmt::pmt_t& pdu) { return pmt::length(pmt::cdr(pdu)) == 0; }
 
-pmt::pmt_t with_counters(const pmt::pmt_t& status, const Counters& counters)
+pmt::pmt_t passed_on(const pmt::pmt_t& meta, const Counters& counters,
+                     bool port_has_samples)
 {
-    const pmt::pmt_t meta = pmt::car(status);
+    const pmt::pmt_t nothing =
+        port_has_samples ? pmt::make_c32vector(0, 0) : pmt::make_u8vector(0, 0);
+    if (!pmt::dict_has_key(meta, key("counters")))
+        return pmt::cons(meta, nothing);
     pmt::pmt_t all = pmt::dict_ref(meta, key("counters"), pmt::make_dict());
     for (const auto& [name, count] : counters) {
         const pmt::pmt_t symbol = pmt::intern(name);
         const long before = pmt::to_long(pmt::dict_ref(all, symbol, pmt::from_long(0)));
         all = pmt::dict_add(all, symbol, pmt::from_long(before + count));
     }
-    return pmt::cons(pmt::dict_add(meta, key("counters"), all), pmt::cdr(status));
-}
-
-bool has_room(basic_block& block, size_t most_queued)
-{
-    return all_subscribers(block, [=](basic_block& reader, const pmt::pmt_t& port) {
-        return reader.nmsgs(port) < most_queued;
-    });
-}
-
-void publish(basic_block& block, Burst burst, size_t most_queued)
-{
-    const bool ours = all_subscribers(block, [](basic_block& reader, const pmt::pmt_t&) {
-        return reader.has_msg_port(key("rff_handles"));
-    });
-    publish(block, ours ? std::make_shared<Handle>(std::move(burst)) : to_pdu(burst),
-            most_queued);
-}
-
-void publish(basic_block& block, const pmt::pmt_t& pdu, size_t most_queued)
-{
-    // Queues do not signal when they shrink. Stopping the flowgraph interrupts the sleep.
-    while (!has_room(block, most_queued))
-        boost::this_thread::sleep_for(boost::chrono::milliseconds(2));
-    block.message_port_pub(key("out"), pdu);
+    return pmt::cons(pmt::dict_add(meta, key("counters"), all), nothing);
 }
 
 } // namespace gr::rff

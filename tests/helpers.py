@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,13 @@ import pytest
 from gnuradio import blocks, gr
 
 from gnuradio.rff import rff_python as native
-from gnuradio.rff.blocks.base import MessageBlock
 from gnuradio.rff.blocks.receiver import receiver
 from gnuradio.rff.cli import main
+from gnuradio.rff.cli.monitor import parse_config
 from gnuradio.rff.files.dataset import DatasetWriter
 from gnuradio.rff.identity import enrolment
+from gnuradio.rff.messages import Message, Status
+from gnuradio.rff.service.monitor import Monitor
 from gnuradio.rff.sim.bursts import Conditions, simulate_bursts
 from gnuradio.rff.sim.plant import Site
 
@@ -57,15 +60,31 @@ needs_uhd_bridge = pytest.mark.skipif(
 )
 
 
-class Collector(MessageBlock):
-    def __init__(self, delay_s=0):
-        super().__init__(has_output=False)
-        self.messages, self.delay_s = [], delay_s
+class PlainBlock(gr.basic_block):
+    """A block as a user would write one: it gives each PDU to `on_pdu`."""
 
-    def process(self, messages):
-        time.sleep(self.delay_s)
-        self.messages += messages
-        return []
+    def __init__(self, on_pdu=None):
+        gr.basic_block.__init__(self, "plain_block", None, None)
+        self.on_pdu = on_pdu or self.send
+        self.message_port_register_in(pmt.intern("in"))
+        self.message_port_register_out(pmt.intern("out"))
+        self.set_msg_handler(pmt.intern("in"), self.handle)
+
+    def handle(self, pdu):
+        self.on_pdu(pdu)
+
+    def send(self, pdu):
+        self.message_port_pub(pmt.intern("out"), pdu)
+
+
+class Collector(PlainBlock):
+    def __init__(self, before_each=lambda: None):
+        super().__init__()
+        self.messages, self.before_each = [], before_each
+
+    def handle(self, pdu):
+        self.before_each()
+        self.messages.append(native.pdu_to_dict(pdu))
 
     @property
     def bursts(self):
@@ -102,23 +121,19 @@ def heard(sink):
 
 
 def through(block, messages):
-    """Runs one message block on dicts or PMTs, and returns what it publishes."""
+    """Runs one message block on messages, dicts or PMTs, and returns what it publishes."""
     top, sink = gr.top_block(), Collector()
     ends = not pmt.length(block.to_basic_block().message_ports_out())
-    feeder = block if not ends else Relay()
+    feeder = block if not ends else PlainBlock()
     top.msg_connect(feeder, "out", block if ends else sink, "in")
     feed(feeder, messages)
     top.run()
     return sink
 
 
-class Relay(MessageBlock):
-    def process(self, messages):
-        return messages
-
-
 def feed(block, messages):
     for message in messages:
+        message = message.as_fields() if isinstance(message, Message) else message
         pdu = native.dict_to_pdu(message) if isinstance(message, dict) else message
         block.to_basic_block()._post(pmt.intern("in"), pdu)
     block.to_basic_block()._post(
@@ -126,10 +141,10 @@ def feed(block, messages):
     )
 
 
-STATUS = {
-    "time": 1.0, "last": True, "time_estimated": False, "input_rate_hz": 20e6,
-    "center_hz": 2440e6, "level_dbfs": -50.0, "counters": {"samples": 1000},
-}  # fmt: skip
+STATUS = Status(
+    time=1.0, last=True, input_rate_hz=20e6, center_hz=2440e6, level_dbfs=-50.0,
+    counters={"samples": 1000},
+)  # fmt: skip
 
 
 def bursts_after(air, *stages):
@@ -166,8 +181,20 @@ def monitor(*arguments, **options):
     return parse(done.stdout)
 
 
+def monitor_here(*arguments):
+    """Runs rff_monitor.py's options in this process, and returns the summary's counters."""
+    return Monitor(parse_config([*map(str, arguments)])).run().counters
+
+
 def only(events, kind):
-    return [event for event in events if kind in (event["event"], event.get("kind"))]
+    """Of JSON events, PDUs' dicts or typed messages."""
+
+    def names(event):
+        if isinstance(event, dict):
+            return event["event"], event.get("kind")
+        return event.event, getattr(event, "kind", None)
+
+    return [event for event in events if kind in names(event)]
 
 
 def truth(recording):
@@ -240,4 +267,4 @@ def save_dataset(folder, frames):
 
 
 def sent_by(frames, source):
-    return [dict(frame) for frame in frames if frame["source"] == source]
+    return [replace(frame) for frame in frames if frame.source == source]

@@ -1,3 +1,6 @@
+import time
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from gnuradio import gr, rff
@@ -9,8 +12,8 @@ from gnuradio.rff.identity.verifier import Verifier
 from gnuradio.rff.link import wire
 from gnuradio.rff.link.hub import Hub
 from gnuradio.rff.link.security import require_keys
-from gnuradio.rff.outputs.json_lines import to_json
-from helpers import STATUS, Collector, Relay, feed, only, through
+from gnuradio.rff.messages.json_form import to_json
+from helpers import STATUS, Collector, PlainBlock, feed, only, through
 
 
 def message(frames=(), sequence=0, before=0, name="a", session=1):
@@ -21,8 +24,8 @@ def message(frames=(), sequence=0, before=0, name="a", session=1):
 
 
 def status(samples, name="a", session=1, sequence=0, **changes):
-    body = wire.encode_status(
-        STATUS | {"live": True, "last": False, "counters": {"samples": samples}} | changes
+    body = wire.encode_other(
+        replace(STATUS, live=True, last=False, counters={"samples": samples}, **changes)
     )
     return wire.pack(wire.Envelope(wire.STATUS, session, sequence, 0, name), [body])
 
@@ -32,7 +35,7 @@ def test_every_frame_crosses_to_a_slow_reader_and_the_end_marker_ends_it(
     genuine, tmp_path, transport
 ):
     endpoint, frames = f"{transport}://{tmp_path}/link", genuine * 12
-    top, feeder, sink = gr.top_block(), Relay(), Collector(delay_s=0.01)
+    top, feeder, sink = gr.top_block(), PlainBlock(), Collector(lambda: time.sleep(1e-4))
     ends = rff.burst_sink(endpoint, "north", simulated=True), rff.burst_source(endpoint)
     top.msg_connect(feeder, "out", ends[0], "in")
     top.msg_connect(ends[1], "out", sink, "in")
@@ -40,8 +43,8 @@ def test_every_frame_crosses_to_a_slow_reader_and_the_end_marker_ends_it(
     top.run()
     assert len(sink.bursts) == len(frames)
     for sent, received in zip(frames[-240:], sink.bursts[-240:], strict=True):
-        assert received.keys() == sent.keys()
-        for key, value in (sent | {"receiver": "north"}).items():
+        assert received.keys() == sent.as_fields().keys()
+        for key, value in (sent.as_fields() | {"receiver": "north"}).items():
             assert (
                 received[key]
                 == (pytest.approx(value, rel=1e-6) if isinstance(value, float) else value)
@@ -54,7 +57,7 @@ def test_every_frame_crosses_to_a_slow_reader_and_the_end_marker_ends_it(
 def test_a_live_sink_with_nobody_listening_sheds_and_counts(genuine, tmp_path):
     sink = rff.burst_sink(f"ipc://{tmp_path}/nobody", live=True)
     through(sink, genuine * 15)
-    assert 0 < sink.counters["frames_shed"] < 3600
+    assert 0 < sink.sender.counters["frames_shed"] < 3600
     assert sink.fault is None
 
 
@@ -67,7 +70,7 @@ def test_gaps_are_counted_and_a_restart_is_not_one(genuine):
         status(50, session=2),
     ):
         hub.take(sent, 0)
-    counters = hub.status()["counters"]
+    counters = hub.status().counters
     assert (counters["messages_lost"], counters["frames_lost"], counters["samples"]) == (2, 7, 750)
 
 
@@ -75,7 +78,9 @@ def test_one_transmission_at_two_receivers_counts_once_but_a_retry_counts(genuin
     hub, frame = Hub(), genuine[0]
     hub.take(status(1, "a"), 0), hub.take(status(1, "b"), 0)
     hearings = [("a", 0), ("b", 0.002), ("b", 0.01), ("a", 0.008), ("b", 5)]
-    passed = [len(hub.take(message([frame | {"time": t}], name=name), 0)) for name, t in hearings]
+    passed = [
+        len(hub.take(message([replace(frame, time=t)], name=name), 0)) for name, t in hearings
+    ]
     assert passed == [1, 0, 1, 0, 1]
 
 
@@ -84,17 +89,17 @@ def test_silence_is_an_alert_once_and_its_end_a_notice():
     hub.expect("never", 0)
     hub.take(status(100), 0)
     assert hub.check_silence(2, 0) == []
-    assert [a["receiver"] for a in hub.check_silence(4, 0)[:-1]] == ["never", "a"]
+    assert [a.receiver for a in hub.check_silence(4, 0)[:-1]] == ["never", "a"]
     assert hub.check_silence(9, 0) == []
     assert only(hub.take(status(200), 10)[:-1], "listening_again")
 
 
 def test_every_cut_of_a_message_and_another_version_are_refused(genuine):
-    whole = message([{key: value for key, value in genuine[0].items() if key != "preamble"}])
+    whole = message([replace(genuine[0], preamble=None)])
     for damaged in [
         *(whole[:n] for n in range(len(whole))),
         whole + b"\0",
-        whole[:4] + b"\2" + whole[5:],
+        whole[:4] + b"\1" + whole[5:],
     ]:
         with pytest.raises(RffError):
             wire.unpack(damaged)
@@ -108,7 +113,7 @@ def test_damaged_messages_are_refused_or_harmless(genuine, model, data):
         damaged[data.draw(st.integers(0, min(len(sound), 480) - 1))] = data.draw(
             st.integers(0, 255)
         )
-    frames = [item for item in Hub().take(bytes(damaged), 0) if "psdu" in item]
+    frames = only(Hub().take(bytes(damaged), 0), "frame")
     for event in Verifier(model).process(frames):
         assert "NaN" not in to_json(event)
 

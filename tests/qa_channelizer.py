@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pmt
 import pytest
@@ -106,12 +108,10 @@ def test_a_slow_reader_holds_up_a_recording_but_makes_live_input_shed(live):
     samples = Air(0.3).samples
     stream = source(samples)
 
-    class Stalled(Collector):
-        def process(self, messages):
-            wait_until(lambda: stream.nitems_written(0) == len(samples), seconds=200)
-            return super().process(messages)
+    def stall():
+        wait_until(lambda: stream.nitems_written(0) == len(samples), seconds=200)
 
-    reader = Stalled() if live else Collector(delay_s=0.3)
+    reader = Collector(stall if live else lambda: time.sleep(0.003))
     sink = channelize(stream, "cf32", 20e6, 2442.5e6, reader, live)
     assert sink.totals["bursts_detected"] == len(sink.bursts) + sink.totals["bursts_shed"]
     assert (sink.totals["bursts_shed"] > 0) == live

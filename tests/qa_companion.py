@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 import yaml
 from gnuradio import rff
 
+from gnuradio.rff.messages import Event, Frame, Status, specs
 from helpers import (
     RFF,
     logged,
@@ -28,7 +30,7 @@ WINDOW = [
     "xvfb-run",
     "-a",
     "-s",
-    "-screen 0 1280x900x24",
+    "-screen 0 1280x1024x24",
     sys.executable,
     Path(__file__).with_name("watch_window.py"),
 ]
@@ -72,12 +74,15 @@ def assert_alarm(done):
     assert "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("name", rff.NATIVE_BLOCKS + rff.PYTHON_BLOCKS)
+@pytest.mark.parametrize("name", rff.NATIVE_BLOCKS + rff.PYTHON_BLOCKS + rff.QT_BLOCKS)
 def test_every_block_is_defined_with_its_own_parameters_and_defaults(name):
     definition = yaml.safe_load((rff.SHARE / "grc" / f"rff_{name}.block.yml").read_text())
-    assert len(definition["documentation"]) > 40
+    parameters, keys = definition["documentation"].split("\nParameters:\n")[1].split("\nKeys:\n")
+    declared = {key for cls in (Frame, Status, Event) for key in specs(cls)}
+    assert set(re.findall(r"\w+_\w+", keys)) <= declared | {"rx_time", "rx_freq"}
     block = getattr(rff, name)
     for parameter in definition.get("parameters", []):
+        assert f"- {parameter['label']}: " in parameters
         if name in rff.NATIVE_BLOCKS:
             assert f"{parameter['id']}:" in block.__init__.__doc__
         elif parameter["id"] != "gui_hint":
@@ -106,7 +111,10 @@ def test_the_file_flowgraph_gives_the_monitors_events(compiled, plant, tmp_path)
 @needs("xvfb-run")
 def test_the_demo_needs_no_radio(compiled, tmp_path):
     assert_alarm(run(WINDOW, compiled / "rff_demo.py", "--jsonl", tmp_path / "log"))
-    assert [alert["source"] for alert in only(logged(tmp_path / "log"), "alert")] == ["0x0005"]
+    events = logged(tmp_path / "log")
+    assert [alert["source"] for alert in only(events, "alert")] == ["0x0005"]
+    # Closing the window drained the flowgraph.
+    assert events[-1]["frames_decoded"] == events[-1]["frames"] == len(only(events, "frame"))
 
 
 @needs("xvfb-run")

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -30,10 +31,10 @@ def frames_of(folder):
 def test_frames_come_back_after_appending(genuine, tmp_path):
     save_dataset(tmp_path / "set", genuine[:100]), save_dataset(tmp_path / "set", genuine[100:])
     for sent, stored in zip(genuine, frames_of(tmp_path / "set"), strict=True):
-        assert stored.keys() == sent.keys()
-        for key, value in sent.items():
+        assert vars(stored).keys() == vars(sent).keys()
+        for key, value in vars(sent).items():
             np.testing.assert_equal(
-                stored[key],
+                vars(stored)[key],
                 np.float32(value) if isinstance(value, float) and key != "time" else value,
             )
 
@@ -52,16 +53,16 @@ def test_collect_checks_addresses_and_keeps_whole_uncorrected_bursts(plant, tmp_
     wanted = [
         a["rff:psdu"] for a in truth(plant / "clean") if a["rff:source"] in ("0x0002", "0x0005")
     ]
-    assert sorted(frame["psdu"].hex() for frame in frames) == sorted(wanted)
-    assert (frames[0]["receiver"], dataset.simulated) == ("roof", True)
+    assert sorted(frame.psdu.hex() for frame in frames) == sorted(wanted)
+    assert (frames[0].receiver, dataset.simulated) == ("roof", True)
 
     whole = dataset.whole_burst(7)
     time_s = (np.arange(len(whole)) - WHOLE_BURST_LEAD) / 10e6
-    ideal = waveform(frames[7]["psdu"], time_s) * np.exp(2j * np.pi * frames[7]["cfo_hz"] * time_s)
+    ideal = waveform(frames[7].psdu, time_s) * np.exp(2j * np.pi * frames[7].cfo_hz * time_s)
     assert abs(np.vdot(ideal, whole)) > 0.9 * np.linalg.norm(ideal) * np.linalg.norm(whole)
 
     for stem, first, expected in (
-        ("preambles", 7 * 1605, frames[7]["preamble"]),
+        ("preambles", 7 * 1605, frames[7].preamble),
         ("bursts", dataset.labels["burst_end"][6], whole),
     ):
         recording = sigmf.fromfile(str(tmp_path / "set" / stem))
@@ -84,7 +85,7 @@ def test_a_kill_costs_only_the_last_moment_and_appending_goes_on(plant, genuine,
             file.write(bytes(junk))
     frames = frames_of(save_dataset(folder, genuine[:1]))
     assert len(frames) == count + 1
-    np.testing.assert_array_equal(frames[-1]["preamble"], genuine[0]["preamble"])
+    np.testing.assert_array_equal(frames[-1].preamble, genuine[0].preamble)
 
 
 def test_other_folders_versions_and_links_are_refused(genuine, tmp_path):
@@ -103,9 +104,9 @@ def test_other_folders_versions_and_links_are_refused(genuine, tmp_path):
 @pytest.fixture(scope="module")
 def even(genuine, tmp_path_factory):
     """26 bursts for each of three devices on each of 15 channels, on two days and receivers."""
-    chosen = [frame for frame in genuine if frame["source"] <= "0x0003"]
+    chosen = [frame for frame in genuine if frame.source <= "0x0003"]
     frames = [
-        f | {"time": 86400.0 * (n % 2), "receiver": "ab"[n > 9]} for n in range(13) for f in chosen
+        replace(f, time=86400.0 * (n % 2), receiver="ab"[n > 9]) for n in range(13) for f in chosen
     ]
     return Dataset(save_dataset(tmp_path_factory.mktemp("even"), frames))
 
@@ -135,6 +136,6 @@ def test_splits_by_day_and_by_receiver(even, by, label, last):
 
 
 def test_one_real_burst_keeps_a_simulated_model_off_a_dataset(genuine, model_path, tmp_path):
-    save_dataset(tmp_path / "mixed", [*genuine, genuine[0] | {"simulated": False}])
+    save_dataset(tmp_path / "mixed", [*genuine, replace(genuine[0], simulated=False)])
     done = run(RFF, "evaluate", model_path, tmp_path / "mixed")
     assert_refused(done, "the model is of simulated radios")

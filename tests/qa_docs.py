@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -12,8 +13,8 @@ import pytest
 
 from air import Air
 from gnuradio.rff.cli import common, main, monitor
-from gnuradio.rff.link.wire import COUNTERS
-from gnuradio.rff.outputs.words import _SENTENCES
+from gnuradio.rff.link.hub import COUNTERS
+from gnuradio.rff.messages import from_fields
 from gnuradio.rff.phy import IMPAIRMENT_NAMES
 from helpers import ROOT, receive
 
@@ -70,15 +71,17 @@ def test_every_commands_help_has_an_example_that_parses(name, capsys):
         assert_parses(line)
 
 
-def test_the_tables_name_every_field_kind_and_term():
+def test_the_page_of_messages_follows_their_declarations():
+    page = runpy.run_path(ROOT / "tools" / "message_tables.py")["page"]()
+    assert (ROOT / "docs" / "messages.md").read_text() == page, "run `make format`"
+
+
+def test_the_receivers_keys_counters_and_terms_are_all_declared():
     air = Air(0.003)
     air.frame(0.001, 18)
     sink = receive(air, keep_samples=True)
-    for page, names in {
-        "blocks": sink.bursts[0].keys() - {"psdu"},
-        "formats": _SENTENCES,
-        "models": {re.sub(r"_(re|im|\d+us)$", "", name) for name in IMPAIRMENT_NAMES},
-    }.items():
-        text = (ROOT / "docs" / f"{page}.md").read_text()
-        assert [name for name in names if f"`{name}" not in text] == []
+    assert [from_fields(dict(message)).extra for message in sink.messages] == [None, None]
     assert sink.totals.keys() <= set(COUNTERS)
+    text = (ROOT / "docs" / "models.md").read_text()
+    terms = {re.sub(r"_(re|im|\d+us)$", "", name) for name in IMPAIRMENT_NAMES}
+    assert [term for term in terms if f"`{term}" not in text] == []

@@ -1,13 +1,16 @@
 import socket
 import tracemalloc
 import urllib.request
+from dataclasses import replace
 
 import pytest
 from gnuradio import rff
 
 from gnuradio.rff.identity.verifier import Verifier
 from gnuradio.rff.outputs import system_log
-from gnuradio.rff.outputs.roster import Roster
+from gnuradio.rff.outputs.choice import open_outputs
+from gnuradio.rff.outputs.roster import MOST_UNENROLLED, Roster
+from gnuradio.rff.stages.reporting import Reporting
 from helpers import STATUS, logged, only, sent_by, through
 
 FIXED_FIELDS = {
@@ -27,8 +30,7 @@ FIXED_FIELDS = {
 
 
 def judge(model, frames):
-    events = Verifier(model).process([dict(frame) for frame in frames])
-    return [{key: value for key, value in event.items() if key != "bursts"} for event in events]
+    return Verifier(model).process([replace(frame) for frame in frames])
 
 
 @pytest.fixture
@@ -40,17 +42,17 @@ def test_json_lines_have_the_fixed_fields_and_end_with_the_summary(events, tmp_p
     log = tmp_path / "events.jsonl"
     through(rff.event_sink(str(log), with_features=True), [*events, STATUS])
     written = logged(log)
-    assert [e["event"] for e in written] == [*(e["event"] for e in events), "summary"]
+    assert [e["event"] for e in written] == [*(e.event for e in events), "summary"]
     assert written[0].keys() >= FIXED_FIELDS
-    assert written[0]["psdu"] == events[0]["psdu"].hex()
+    assert written[0]["psdu"] == events[0].psdu.hex()
     assert written[0]["features"]["image_re"][0] == pytest.approx(
-        events[0]["impairments"][0], abs=1e-5
+        events[0].impairments[0], abs=1e-5
     )
     assert (written[-1]["alerts"], written[-1]["samples"]) == (1, 1000)
 
 
 def test_the_terminal_names_the_tag_and_obeys_no_escape_in_it(events, capsys):
-    through(rff.event_sink(), [*(e | {"tag": "PT-101\x1b[2J\n"} for e in events), STATUS])
+    through(rff.event_sink(), [*(replace(e, tag="PT-101\x1b[2J\n") for e in events), STATUS])
     shown = capsys.readouterr().out
     assert "ALERT identity_mismatch: 4 bursts" in shown
     assert r"PT-101\x1b[2J\n (0x0005)" in shown
@@ -87,15 +89,16 @@ def test_a_flood_of_addresses_exhausts_nothing_and_buries_no_alert(
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     verifier = Verifier(model)
-    sink = rff.event_sink(str(tmp_path / "log"), metrics=str(port), rotate_bytes=100_000)
+    sink = Reporting(
+        open_outputs(str(tmp_path / "log"), "devices", False, False, str(port), 100_000, False)
+    )
 
     def send(frames):
-        events = verifier.process(frames)
-        sink.process([{k: v for k, v in e.items() if k != "bursts"} for e in events])
+        sink.process(verifier.process(frames))
 
     def flood(first, count):
         for n in range(first, first + count, 100):
-            send([genuine[0] | {"source": f"0x{n + i:04x}"} for i in range(100)])
+            send([replace(genuine[0], source=f"0x{n + i:04x}") for i in range(100)])
 
     flood(100, 2500)
     send(sent_by(forged, "0x0005"))
@@ -105,7 +108,7 @@ def test_a_flood_of_addresses_exhausts_nothing_and_buries_no_alert(
     flood(8000, 3000)
     growth = tracemalloc.get_traced_memory()[0] - before
     tracemalloc.stop()
-    sink.process([STATUS | {"counters": dict(verifier.counters)}])
+    sink.process([replace(STATUS, counters=dict(verifier.counters))])
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     metrics = opener.open(f"http://127.0.0.1:{port}/metrics").read().decode()
     sink.close()
@@ -117,7 +120,7 @@ def test_a_flood_of_addresses_exhausts_nothing_and_buries_no_alert(
     ]
     assert "rff_unenrolled_total 10000.0" in metrics
     assert metrics.count("source=") == 1
-    assert len(capsys.readouterr().out.splitlines()) < 140
+    assert len(capsys.readouterr().out.splitlines()) < MOST_UNENROLLED + 80
 
 
 def test_the_table_shows_a_device_that_was_enrolled_meanwhile_as_enrolled(model, genuine):
@@ -128,7 +131,7 @@ def test_the_table_shows_a_device_that_was_enrolled_meanwhile_as_enrolled(model,
 
 
 def test_a_missing_block_is_named(model_path, genuine):
-    unparsed = {k: v for k, v in genuine[0].items() if k not in ("protocol", "network", "source")}
+    unparsed = replace(genuine[0], protocol=None, network=None, source=None)
     for block, missing in (
         (rff.event_sink(view="none"), "identity_verifier"),
         (rff.identity_verifier(str(model_path)), "frame_parser"),

@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import helpers
+from gnuradio.rff import words
+from gnuradio.rff.demodulation import Demodulator
 from gnuradio.rff.identity.verifier import Verifier
-from gnuradio.rff.outputs import words
-from gnuradio.rff.phy import IMPAIRMENT_NAMES, Demodulator, channel_center_hz
+from gnuradio.rff.phy import IMPAIRMENT_NAMES, channel_center_hz
 from gnuradio.rff.sim.air import Transmission, Tuning
 from gnuradio.rff.sim.plant import Site
 from gnuradio.rff.sim.receiver import Receiver
@@ -19,7 +20,7 @@ from helpers import EASY_SITE, STATUS, enrolled, only, sent_by, simulated, throu
 
 
 def timed(frames):
-    return [frame | {"time": n / 100} for n, frame in enumerate(frames)]
+    return [replace(frame, time=n / 100) for n, frame in enumerate(frames)]
 
 
 def verify(model, frames):
@@ -27,7 +28,7 @@ def verify(model, frames):
 
 
 def share(events, verdict):
-    return np.mean([event["verdict"] == verdict for event in only(events, "frame")])
+    return np.mean([event.verdict == verdict for event in only(events, "frame")])
 
 
 def interleaved(genuine, forged, genuine_between=1):
@@ -44,12 +45,12 @@ def test_the_block_gives_each_kind_of_verdict(model_path, genuine, forged):
     frames = [
         frame,
         forged[0],
-        frame | {"partial_preamble": True},
-        frame | {"network": 7},
-        frame | {"source": None},
+        replace(frame, partial_preamble=True),
+        replace(frame, network=7),
+        replace(frame, source=None),
     ]
     sink = through(rff.identity_verifier(str(model_path)), [*frames, STATUS])
-    assert [e["verdict"] for e in sink.bursts] == [
+    assert [e.verdict for e in sink.bursts] == [
         "match",
         "mismatch",
         "undecided",
@@ -62,7 +63,7 @@ def test_the_block_gives_each_kind_of_verdict(model_path, genuine, forged):
 
 
 def test_a_model_of_simulated_radios_does_not_judge_other_input(model_path, genuine):
-    frames = [genuine[0] | {"simulated": False}]
+    frames = [replace(genuine[0], simulated=False)]
     assert (
         through(rff.identity_verifier(str(model_path)), frames).bursts[0]["reason"]
         == "simulated_model"
@@ -83,19 +84,19 @@ def test_one_alert_within_five_forgeries_while_the_genuine_radio_sends(
     model, genuine, forged, genuine_between
 ):
     (alert,) = only(verify(model, interleaved(genuine, forged, genuine_between)), "alert")
-    assert (alert["kind"], alert["network"], alert["source"]) == (
+    assert (alert.kind, alert.network, alert.source) == (
         "identity_mismatch",
         1229,
         "0x0005",
     )
-    assert alert["mismatches"] <= 5
-    assert (alert["since"], alert["genuine_still_heard"]) == (0, genuine_between > 0)
-    assert alert["differs"]
-    assert alert["resembles"] is None
+    assert alert.mismatches <= 5
+    assert (alert.since, alert.genuine_still_heard) == (0, genuine_between > 0)
+    assert alert.differs
+    assert alert.resembles is None
 
 
 def retuned(frames, offset_hz=30e3):
-    return [frame | {"cfo_hz": frame["cfo_hz"] + offset_hz} for frame in frames]
+    return [replace(frame, cfo_hz=frame["cfo_hz"] + offset_hz) for frame in frames]
 
 
 @pytest.fixture(scope="module")
@@ -103,20 +104,20 @@ def near_twin(model):
     """Radio 5 with a little more image, so that most of its bursts match."""
     frames = sent_by(simulated(1, seed=11, snr_db=(20, 20)), "0x0005")
     step = 0.0036 * np.isin(IMPAIRMENT_NAMES, ["image_re", "image_im"])
-    twin = [frame | {"impairments": frame["impairments"] + step} for frame in frames]
+    twin = [replace(frame, impairments=frame["impairments"] + step) for frame in frames]
     assert share(verify(model, twin), "match") > 0.5
     return twin
 
 
 def test_a_near_twin_is_caught_by_its_bursts_together(model, genuine, near_twin):
     (alert,) = only(verify(model, interleaved(genuine, retuned(near_twin))), "alert")
-    assert (alert["kind"], alert["genuine_still_heard"]) == ("identity_mismatch", True)
-    assert next(iter(alert["differs"])) == "I/Q balance"
-    assert set(alert["samples"]) <= {frame["sample"] for frame in near_twin}
+    assert (alert.kind, alert.genuine_still_heard) == ("identity_mismatch", True)
+    assert next(iter(alert.differs)) == "I/Q balance"
+    assert set(alert.samples) <= {frame.sample for frame in near_twin}
 
 
 def test_two_receivers_references_are_not_two_carriers(model, genuine, near_twin):
-    elsewhere = [frame | {"receiver": "other"} for frame in retuned(near_twin)]
+    elsewhere = [replace(frame, receiver="other") for frame in retuned(near_twin)]
     assert only(verify(model, interleaved(genuine, elsewhere)[:12]), "alert") == []
 
 
@@ -127,7 +128,7 @@ def test_the_carrier_never_decides_alone(model, genuine):
 
 def test_another_make_is_rejected_for_a_term_in_which_this_one_never_differs(model, genuine):
     slower = 0.25 * np.isin(IMPAIRMENT_NAMES, ["ramp_2us", "ramp_4us", "ramp_8us", "ramp_16us"])
-    frames = [f | {"impairments": f["impairments"] - slower} for f in sent_by(genuine, "0x0005")]
+    frames = [replace(f, impairments=f["impairments"] - slower) for f in sent_by(genuine, "0x0005")]
     assert share(verify(model, frames), "mismatch") > 0.95
 
 
@@ -136,10 +137,10 @@ def test_a_lasting_shift_that_weather_might_explain_is_one_notice_and_no_alert()
     model = enrolled(sent_by(simulated(2, site=site), "0x0005"))
     turned = sent_by(simulated(8, site=site, seed=1), "0x0005")
     for frame in turned:
-        leakage = frame["impairments"][IMPAIRMENT_NAMES.index("leakage_re") :][:2]
+        leakage = frame.impairments[IMPAIRMENT_NAMES.index("leakage_re") :][:2]
         leakage.view(np.complex64)[:] *= np.exp(0.8j)
     events = [event for event in verify(model, turned) if "kind" in event]
-    assert [(event["event"], event["kind"]) for event in events] == [("notice", "drifted")]
+    assert [(event.event, event.kind) for event in events] == [("notice", "drifted")]
     assert "0x0005" in words.sentence(events[0])
 
 
@@ -152,7 +153,7 @@ def test_an_incident_closes_and_another_can_open(model, genuine, forged):
     verifier = Verifier(model)
     events = verifier.process(timed(attack + sent_by(genuine, "0x0005") * 12 + attack))
     events += verifier.advance(100) + verifier.advance(1000)
-    assert [(e["kind"], e.get("reason")) for e in events if "kind" in e] == [
+    assert [(e.kind, e.get("reason")) for e in events if "kind" in e] == [
         ("identity_mismatch", None), ("incident_closed", "matches_again"),
         ("identity_mismatch", None), ("incident_closed", "quiet"),
     ]  # fmt: skip
@@ -160,23 +161,23 @@ def test_an_incident_closes_and_another_can_open(model, genuine, forged):
 
 def test_an_enrolled_radio_under_anothers_address_is_named(model, genuine):
     (alert,) = only(
-        verify(model, [f | {"source": "0x0005"} for f in sent_by(genuine, "0x0003")]), "alert"
+        verify(model, [replace(f, source="0x0005") for f in sent_by(genuine, "0x0003")]), "alert"
     )
-    assert alert["resembles"]["source"] == "0x0003"
+    assert alert.resembles["source"] == "0x0003"
 
 
 def test_a_rejoin_under_a_new_address_is_not_called_spoofing(model, genuine, forged):
     rejoined, stranger = (
-        [f | {"source": "0x0099"} for f in sent_by(part, "0x0003")] for part in (genuine, forged)
+        [replace(f, source="0x0099") for f in sent_by(part, "0x0003")] for part in (genuine, forged)
     )
     (alert,) = only(verify(model, rejoined), "alert")
-    assert (alert["kind"], alert["source"], alert["resembles"]["source"]) == (
+    assert (alert.kind, alert.source, alert.resembles["source"]) == (
         "known_radio_new_address",
         "0x0099",
         "0x0003",
     )
     assert only(verify(model, stranger), "alert") == []
-    assert only(verify(model, [f | {"clipped": True} for f in rejoined]), "alert") == []
+    assert only(verify(model, [replace(f, clipped=True) for f in rejoined]), "alert") == []
 
 
 def test_a_changed_receiver_is_reported_once_and_impostors_are_still_caught(model):
@@ -185,7 +186,7 @@ def test_a_changed_receiver_is_reported_once_and_impostors_are_still_caught(mode
     events = verify(
         model, frames + sent_by(simulated(1, seed=5, receiver=changed, stranger=1), "0x0005")
     )
-    assert [(a["kind"], a["source"]) for a in only(events, "alert")] == [
+    assert [(a.kind, a.source) for a in only(events, "alert")] == [
         ("receiver_changed", None),
         ("identity_mismatch", "0x0005"),
     ]
@@ -195,7 +196,7 @@ def test_a_changed_receiver_is_reported_once_and_impostors_are_still_caught(mode
 
 
 def test_impostors_on_every_address_are_not_a_changed_receiver(model, forged):
-    assert [alert["kind"] for alert in only(verify(model, forged), "alert")] == [
+    assert [alert.kind for alert in only(verify(model, forged), "alert")] == [
         "identity_mismatch"
     ] * 8
 
@@ -203,7 +204,7 @@ def test_impostors_on_every_address_are_not_a_changed_receiver(model, forged):
 def test_weak_bursts_are_undecided_and_hiding_among_them_is_reported(model):
     events = verify(model, sent_by(simulated(1, seed=6, snr_db=(-2, -2)), "0x0005") * 5)
     assert share(events, "undecided") > 0.9
-    assert [alert["kind"] for alert in only(events, "alert")] == ["unverifiable"]
+    assert [alert.kind for alert in only(events, "alert")] == ["unverifiable"]
 
 
 def test_moving_warming_and_wifi_raise_no_alert(model):
@@ -255,13 +256,13 @@ def test_the_fingerprint_follows_the_radio_and_not_address_payload_level_or_carr
             )
             frames = [Demodulator()(air * gain, 8e6, tuning.center_hz)[0] for gain in (1, 300)]
             claims = [
-                f | {"network": 1229, "source": f"0x{a:04x}", "simulated": True}
+                replace(f, network=1229, source=f"0x{a:04x}", simulated=True)
                 for f in frames
                 for a in (radio, other)
             ]
             events = only(verify(model, claims), "frame")
-            assert [event["verdict"] for event in events] == ["match", "mismatch"] * 2
-            assert events[0]["score"] == pytest.approx(events[2]["score"], abs=0.01)
+            assert [event.verdict for event in events] == ["match", "mismatch"] * 2
+            assert events[0].score == pytest.approx(events[2].score, abs=0.01)
 
 
 @settings(max_examples=10)
@@ -272,8 +273,8 @@ def test_batching_changes_no_event(model, genuine, forged, size):
         e for i in range(0, len(frames), size) for e in verifier.process(frames[i : i + size])
     ]
     whole = verify(model, frames)
-    assert [(e["time"], e.get("verdict"), e.get("kind")) for e in pieces] == [
-        (e["time"], e.get("verdict"), e.get("kind")) for e in whole
+    assert [(e.time, e.get("verdict"), e.get("kind")) for e in pieces] == [
+        (e.time, e.get("verdict"), e.get("kind")) for e in whole
     ]
 
 
@@ -282,17 +283,17 @@ def test_evidence_replays_to_the_same_decision(model_path, genuine, forged, tmp_
     events = through(block, timed(interleaved(genuine, forged))).bursts
     (alert,) = only(events, "alert")
     model_path.unlink()
-    replayed = helpers.parse(helpers.rff("replay", alert["evidence"], "--json"))
+    replayed = helpers.parse(helpers.rff("replay", alert.evidence, "--json"))
     (again,) = only(replayed, "alert")
     assert (again["kind"], again["source"], again["differs"]) == (
-        alert["kind"],
-        alert["source"],
-        alert["differs"],
+        alert.kind,
+        alert.source,
+        alert.differs,
     )
-    scores = [e["score"] for e in only(events, "frame") if e["verdict"] == "mismatch"]
-    assert [
-        e["score"] for e in only(replayed, "frame") if e["verdict"] == "mismatch"
-    ] == pytest.approx(scores[: alert["mismatches"]], abs=0.01)
+    scores = [e.score for e in only(events, "frame") if e.verdict == "mismatch"]
+    assert [e.score for e in only(replayed, "frame") if e.verdict == "mismatch"] == pytest.approx(
+        scores[: alert.mismatches], abs=0.01
+    )
 
 
 def test_evidence_stops_at_its_limit_and_nothing_is_deleted(model_path, forged, tmp_path):
@@ -300,4 +301,4 @@ def test_evidence_stops_at_its_limit_and_nothing_is_deleted(model_path, forged, 
         str(model_path), evidence_dir=str(tmp_path / "kept"), most_evidence_bytes=1000
     )
     alerts = only(through(block, timed(forged)).bursts, "alert")
-    assert [alert["evidence"] is not None for alert in alerts] == [True] + [False] * 7
+    assert [alert.evidence is not None for alert in alerts] == [True] + [False] * 7

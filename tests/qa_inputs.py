@@ -8,8 +8,7 @@ import pytest
 import sigmf
 
 from air import Air, add_fcs
-from gnuradio.rff.cli import monitor as cli
-from helpers import MONITOR, assert_refused, logged, monitor, only, run
+from helpers import MONITOR, assert_refused, logged, monitor, monitor_here, only, run
 
 RAW = ("--sample-rate", "10e6", "--center-freq", "2441e6")
 START_S = 1_722_340_800.25
@@ -39,7 +38,7 @@ def write(folder, data, datatype="cf32_le", captures=({},), **header):
 def events_of(path, *options):
     log = path.parent / "events.jsonl"
     log.unlink(missing_ok=True)
-    cli.monitor(cli.parse_options([str(path), *options, f"--jsonl={log}", "--view=none"]))
+    monitor_here(path, *options, f"--jsonl={log}", "--view=none")
     return logged(log)
 
 
@@ -146,10 +145,10 @@ def test_standard_input_in_odd_pieces(air, tmp_path):
 @pytest.mark.parametrize(
     ("stored", "stated"), [("ci16", "cf32"), ("cf32", "ci16"), ("cu8", "ci16"), ("ci8", "cf32")]
 )
-def test_a_wrong_format_gets_a_hint(air, tmp_path, capsys, stored, stated):
+def test_a_wrong_format_gets_a_hint(air, tmp_path, stored, stated):
     (tmp_path / "raw").write_bytes(encode(air, f"{stored}_le"))
-    events_of(tmp_path / "raw", "--format", stated, *RAW)
-    assert f"try --format {stored}" in capsys.readouterr().err
+    done = run(MONITOR, tmp_path / "raw", "--format", stated, *RAW)
+    assert f"try --format {stored}" in done.stderr
 
 
 def test_with_no_frames_the_summary_says_why(air, tmp_path):

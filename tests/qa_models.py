@@ -1,6 +1,7 @@
 """The paper's four models."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -42,16 +43,14 @@ def exported_scores(graph, examples):
 
 
 def test_td_dna_follows_the_recipe(genuine):
-    window = genuine[0]["preamble"].astype(complex)
+    window = genuine[0].preamble.astype(complex)
     phase = np.unwrap(np.angle(window))
     expected = []
     for trace in abs(window), phase, np.diff(phase, prepend=2 * phase[0] - phase[1]):
         trace = (trace - trace.mean()) / abs(trace - trace.mean()).max()
         for region in [*trace[:1586].reshape(26, 61), trace]:
             expected += [region.var(), stats.skew(region), stats.kurtosis(region, fisher=False)]
-    np.testing.assert_allclose(
-        td_dna(genuine[0]["preamble"][None])[0], expected, rtol=2e-3, atol=2e-4
-    )
+    np.testing.assert_allclose(td_dna(genuine[0].preamble[None])[0], expected, rtol=2e-3, atol=2e-4)
 
 
 def test_mda_has_the_papers_size_and_its_export_agrees(dataset):
@@ -115,15 +114,15 @@ def test_a_trained_model_evaluates_and_runs_live(dataset, genuine, tmp_path, opt
     assert sum(rates["bursts"] for rates in report["by_snr_db"].values()) == 240
     assert report["eer"] < 0.1
 
-    forged = [frame | {"source": "0x0005"} for frame in sent_by(genuine, "0x0004")]
-    events = Verifier(Model.load(tmp_path / "m.onnx")).process([*map(dict, genuine), *forged])
-    assert [(a["source"], a["resembles"]["source"]) for a in only(events, "alert")] == [
+    forged = [replace(frame, source="0x0005") for frame in sent_by(genuine, "0x0004")]
+    events = Verifier(Model.load(tmp_path / "m.onnx")).process([*map(replace, genuine), *forged])
+    assert [(a.source, a.resembles["source"]) for a in only(events, "alert")] == [
         ("0x0005", "0x0004")
     ]
 
 
 def test_evaluate_counts_strangers_and_prints_tables(model_path, genuine, tmp_path):
-    strangers = [frame | {"source": "0x0099"} for frame in simulated(1, [11], stranger=2)]
+    strangers = [replace(frame, source="0x0099") for frame in simulated(1, [11], stranger=2)]
     folder = save_dataset(tmp_path / "set", genuine + strangers)
     report = json.loads(rff("evaluate", model_path, folder, "--json"))
     assert (report["devices"][-1], sum(report["confusion"][-1])) == ("others", 8)
@@ -145,7 +144,7 @@ def test_one_radio_is_evaluated_against_the_others_as_forgeries(genuine, tmp_pat
 
 def test_a_classifier_of_few_bursts_says_so_and_raises_no_false_alert(tmp_path):
     frames = simulated(1, site=Site(), snr_db=(17, 37))
-    scarce = [f for f in frames if f["source"] != "0x0003" or f["channel"] < 15]
+    scarce = [f for f in frames if f.source != "0x0003" or f.channel < 15]
     shown = rff(
         "train", save_dataset(tmp_path / "few", scarce), "--model=mda", "-o", tmp_path / "m.onnx"
     )
@@ -165,8 +164,8 @@ def test_a_users_own_graph_is_calibrated_and_runs(dataset, genuine, tmp_path):
     with pytest.raises(RffError, match="rff calibrate"):
         Model.load(tmp_path / "own.onnx")
     rff("calibrate", tmp_path / "own.onnx", dataset.folder, "-o", tmp_path / "ready.onnx")
-    events = Verifier(Model.load(tmp_path / "ready.onnx")).process(list(map(dict, genuine)))
-    assert np.mean([event["verdict"] == "match" for event in events]) > 0.95
+    events = Verifier(Model.load(tmp_path / "ready.onnx")).process(list(map(replace, genuine)))
+    assert np.mean([event.verdict == "match" for event in events]) > 0.95
 
 
 @pytest.mark.parametrize("name", ["site", "mda", "ann", "lccnn"])

@@ -7,17 +7,18 @@ import subprocess
 
 import pytest
 
-from gnuradio.rff import SHARE
-from gnuradio.rff.blocks import frame_parser
+from gnuradio.rff import SHARE, Monitor, MonitorConfig, Output
 from gnuradio.rff.cli import monitor as cli
 from gnuradio.rff.errors import RffError
 from gnuradio.rff.files.dataset import Dataset
+from gnuradio.rff.stages import parsing
 from helpers import (
     MONITOR,
     RFF,
     assert_refused,
     logged,
     monitor,
+    monitor_here,
     needs,
     only,
     rff,
@@ -115,7 +116,7 @@ def test_a_closed_pipe(plant):
 
 
 def test_an_exception_in_a_block_ends_the_run(plant, monkeypatch, capsys):
-    monkeypatch.setattr(frame_parser, "parse_claim", lambda psdu: 1 / 0)
+    monkeypatch.setattr(parsing, "parse_claim", lambda psdu: 1 / 0)
     assert cli.main([str(plant / "clean"), "--repeat", "--view=none"]) == 1
     assert "ZeroDivisionError" in capsys.readouterr().err
 
@@ -171,7 +172,7 @@ def test_unusable_models_get_one_line(plant, tmp_path):
 
 def test_an_input_is_never_written_to(plant):
     with pytest.raises(RffError, match="cannot be an output"):
-        cli.parse_options([str(plant / "clean"), f"--jsonl={plant}/clean.sigmf-data"])
+        cli.parse_config([str(plant / "clean"), f"--jsonl={plant}/clean.sigmf-data"])
 
 
 def test_a_toml_file_holds_any_option_and_the_command_line_wins(tmp_path):
@@ -180,15 +181,15 @@ def test_a_toml_file_holds_any_option_and_the_command_line_wins(tmp_path):
         '\ufeffsoapy = "driver=x"\r\nsample_rate = 20e6\nchannels = [15, 20]\nsyslog = '
         'true\nmodel = "m.onnx"\ngain = 3\n'
     )
-    options = cli.parse_options(["--config", str(config), "--gain=9"])
-    assert (options.sample_rate, options.channels, options.syslog, options.gain) == (
+    options = cli.parse_config(["--config", str(config), "--gain=9"])
+    assert (options.sample_rate_hz, options.channels, options.syslog, options.gain_db) == (
         20e6,
         [15, 20],
         True,
         9,
     )
     assert options.model == str(tmp_path / "m.onnx")
-    assert cli.parse_options(["--config", str(config), "file.sigmf-meta"]).soapy is None
+    assert cli.parse_config(["--config", str(config), "file.sigmf-meta"]).soapy is None
     for text, cause in (
         ("gian = 3", "no option 'gian'"),
         ('syslog = "no"', "true or false"),
@@ -197,8 +198,8 @@ def test_a_toml_file_holds_any_option_and_the_command_line_wins(tmp_path):
     ):
         config.write_text(text + "\n")
         with pytest.raises(RffError, match=cause):
-            cli.parse_options(["--config", str(config)])
-    assert cli.parse_options(["--config", str(SHARE / "gr-rff" / "monitor.toml")]).uhd
+            cli.parse_config(["--config", str(config)])
+    assert cli.parse_config(["--config", str(SHARE / "gr-rff" / "monitor.toml")]).uhd
 
 
 def test_systemd_hears_ready_watchdog_and_stopping(plant, tmp_path):
@@ -232,13 +233,33 @@ def test_doctor_reports_every_check():
 
 
 def test_duration_cuts_a_recording_by_its_own_time(plant):
-    options = cli.parse_options([str(plant / "clean"), "--duration=0.1", "--view=none"])
-    summary = cli.monitor(options)
+    summary = monitor_here(plant / "clean", "--duration=0.1", "--view=none")
     assert (summary["samples"], summary["frames"]) == (2_000_000, 60)
 
 
 def test_events_are_not_appended_to_another_kind_of_file(plant, model_path):
     content = model_path.read_bytes()
     with pytest.raises(RffError, match="not JSON Lines"):
-        cli.monitor(cli.parse_options([str(plant / "clean"), f"--jsonl={model_path}"]))
+        monitor_here(plant / "clean", f"--jsonl={model_path}")
     assert model_path.read_bytes() == content
+
+
+def test_the_monitor_class_takes_outputs_and_stops_from_another_thread(plant, capfd):
+    class StopAtAlert(Output):
+        def write(self, events):
+            self.alerts = getattr(self, "alerts", []) + only(events, "alert")
+            if self.alerts:
+                running.stop()
+
+    output = StopAtAlert()
+    config = MonitorConfig(recording=plant / "attack", model=plant / "site.onnx", repeat=True)
+    running = Monitor(config, [output])
+    summary = running.run()
+    assert [(a.kind, a.source) for a in output.alerts] == [("identity_mismatch", "0x0005")]
+    counters = summary.counters
+    assert counters["frames"] + counters["frames_shed"] == counters["frames_decoded"]
+    assert capfd.readouterr().out == ""
+    with pytest.raises(RffError, match="no radio"):
+        running.set_gain_db(3)
+    with pytest.raises(RffError, match="give one input"):
+        MonitorConfig()

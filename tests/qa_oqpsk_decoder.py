@@ -4,6 +4,7 @@ from gnuradio import rff
 from air import Air, random_psdu
 from gnuradio.rff import rff_python as native
 from gnuradio.rff.link import wire
+from gnuradio.rff.messages import from_fields
 from helpers import STATUS, bursts_after, through
 
 
@@ -60,8 +61,8 @@ def test_sample_numbers_and_times_hold_after_a_year_at_125_msps():
     burst["first_sample"] += year * 125e6
     burst["first_time_s"] += 1.8e9 + year
     (frame,) = decode(through(rff.preamble_correlator(), [burst]).bursts).bursts
-    frame |= {"protocol": "zigbee", "network": None, "source": None}
+    frame = from_fields(frame)
     envelope = wire.Envelope(wire.FRAMES, 0, 3000 * year, 3000 * year, "a")
     (crossed,) = wire.unpack(wire.pack(envelope, [wire.encode_frame(frame)]))[1]
-    assert abs(crossed["sample"] - (year * 125_000_000 + 20_000)) <= 1
-    assert crossed["time"] - 1.8e9 - year == pytest.approx(0.001, abs=1e-6)
+    assert abs(crossed.sample - (year * 125_000_000 + 20_000)) <= 1
+    assert crossed.time - 1.8e9 - year == pytest.approx(0.001, abs=1e-6)

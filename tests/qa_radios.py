@@ -166,3 +166,31 @@ def test_a_missing_driver_and_a_missing_radio_are_told_apart(fake_radio, argumen
 )
 def test_the_best_centre_covers_most_and_keeps_dc_off_the_channels(rate_hz, channels, center_mhz):
     assert best_center_hz(rate_hz, channels) == center_mhz * 1e6
+
+
+@needs_namespaces
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_a_running_monitor_can_be_retuned(fake_radio, plant, driver):
+    program = """
+import sys
+from gnuradio import rff
+
+class Retune(rff.Output):
+    channels = set()
+    def write(self, events):
+        if events and not self.channels:
+            monitor.set_gain_db(20)
+            monitor.set_center_hz(2417.5e6)
+        Retune.channels |= {event.channel for event in events if event.event == "frame"}
+        if self.channels >= {12, 13, 14, 15}:
+            monitor.stop()
+
+driver, _, arguments = sys.argv[1][2:].partition("=")
+config = rff.MonitorConfig(**{driver: arguments}, center_hz=2442.5e6, duration_s=60)
+monitor = rff.Monitor(config, [Retune()])
+print(monitor.run().counters["retunes"], min(Retune.channels), max(Retune.channels) > 16)
+"""
+    done = run(
+        [*ISOLATED, MONITOR[0], "-c", program], radio(driver, plant / "clean"), env=fake_radio
+    )
+    assert done.stdout.split()[-3:] == ["1", "12", "True"], done.stderr

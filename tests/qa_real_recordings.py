@@ -1,18 +1,27 @@
 """Three real Zigbee radios, recorded by Jeroen Yntema (ODC-By 1.0). Not part of this repository."""
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 
 from air import Air
-from gnuradio.rff.cli import monitor
+from gnuradio.rff.demodulation import Demodulator
 from gnuradio.rff.identity import enrolment
 from gnuradio.rff.identity.verifier import Verifier
-from gnuradio.rff.phy import Demodulator
 from gnuradio.rff.protocol.claims import parse_claim
-from helpers import RECORDINGS, heard, logged, needs_shared, only, receive, shared_frames
+from helpers import (
+    RECORDINGS,
+    heard,
+    logged,
+    monitor_here,
+    needs_shared,
+    only,
+    receive,
+    shared_frames,
+)
 
 pytestmark = needs_shared
 CUT_SHORT = "Hue_Data_Packet_20240831_52.complex"
@@ -29,9 +38,7 @@ def test_every_whole_frame_comes_out_of_the_monitor_byte_for_byte(tmp_path):
     for name, rows in files.items():
         log = tmp_path / f"{name}.jsonl"
         raw = ["--format=cf32", "--sample-rate=4e6", f"--center-freq={rows[0]['center_freq_hz']}"]
-        summary = monitor.monitor(
-            monitor.parse_options([str(RECORDINGS / name), *raw, f"--jsonl={log}", "--view=none"])
-        )
+        summary = monitor_here(RECORDINGS / name, *raw, f"--jsonl={log}", "--view=none")
         frames, whole = only(logged(log), "frame"), [] if name == CUT_SHORT else rows
         assert [frame["psdu"] for frame in frames] == [row["psdu"] for row in whole], name
         assert summary["truncated"] == (name == CUT_SHORT)
@@ -60,9 +67,9 @@ def days():
     frames = defaultdict(list)
     for row in shared_frames():
         for frame in Demodulator()(load(row), 4e6, float(row["center_freq_hz"])):
-            _, frame["network"], frame["source"] = parse_claim(frame["psdu"])
-            if frame["source"] and frame["psdu"].hex() == row["psdu"]:
-                frames[row["radio"], row["date"][4:]].append(frame | {"simulated": False})
+            _, frame.network, frame.source = parse_claim(frame.psdu)
+            if frame.source and frame.psdu.hex() == row["psdu"]:
+                frames[row["radio"], row["date"][4:]].append(replace(frame, simulated=False))
     # The Hue has one day only, so it is cut in two.
     hue = frames.pop(("Hue", "0831"))
     return frames | {("Hue", "early"): hue[:26], ("Hue", "late"): hue[26:]}
@@ -78,13 +85,13 @@ def test_enrolment_on_one_day_holds_on_the_others(days, aeotec, innr):
     model = enrolment.enrol(candidates.columns(), simulated=False)
     others = [frame for day, frames in days.items() if day not in enrolled for frame in frames]
 
-    events = Verifier(model).process([dict(frame) for frame in others])
+    events = Verifier(model).process([replace(frame) for frame in others])
     assert only(events, "alert") == []
-    for source in {frame["source"] for frame in others}:
-        assert np.mean([e["verdict"] == "match" for e in events if e["source"] == source]) >= 0.8
+    for source in {frame.source for frame in others}:
+        assert np.mean([e.verdict == "match" for e in events if e.source == source]) >= 0.8
 
     for sender, claimed in ("0x0055", "0x7c0b"), ("0x7c0b", "0x0055"):
-        forged = [frame | {"source": claimed} for frame in others if frame["source"] == sender]
+        forged = [replace(frame, source=claimed) for frame in others if frame.source == sender]
         (alert,) = only(Verifier(model).process(forged), "alert")
-        assert (alert["kind"], alert["source"]) == ("identity_mismatch", claimed)
-        assert alert["resembles"]["source"] == sender
+        assert (alert.kind, alert.source) == ("identity_mismatch", claimed)
+        assert alert.resembles["source"] == sender

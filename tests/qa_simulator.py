@@ -52,7 +52,7 @@ def test_transmitters_meet_the_standard_and_depend_on_the_carrier(family):
 @pytest.mark.parametrize("snr_db", [10, 41])
 def test_the_receiver_measures_the_snr_that_was_asked_for(snr_db):
     frames = simulated(1, snr_db=(snr_db, snr_db))
-    assert np.mean([frame["snr_db"] for frame in frames]) == pytest.approx(snr_db, abs=0.3)
+    assert np.mean([frame.snr_db for frame in frames]) == pytest.approx(snr_db, abs=0.3)
 
 
 def test_recordings_are_seeded_and_valid_sigmf(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -27,7 +28,7 @@ def test_the_report_names_each_weakness(genuine, forged):
         *sent_by(genuine, "0x0002")[:8],
         *sent_by(simulated(3, seed=9, snr_db=(0, 0)), "0x0003"),
         *sent_by(genuine, "0x0004"),
-        *(frame | {"source": "0x0044"} for frame in sent_by(more, "0x0004")),
+        *(replace(frame, source="0x0044") for frame in sent_by(more, "0x0004")),
         *sent_by(genuine + more + forged, "0x0006"),
         *sent_by(genuine, "0x0007")[:2],
     ]
@@ -47,7 +48,8 @@ def test_close_radios_that_take_turns_under_one_address_are_noticed(plant, tmp_p
 
 def test_one_radio_on_two_carriers_is_still_one_radio(genuine):
     frames = [
-        frame | {"cfo_hz": frame["cfo_hz"] + n // 8 % 2 * 2e4} for n, frame in enumerate(genuine)
+        replace(frame, cfo_hz=frame.cfo_hz + n // 8 % 2 * 20000.0)
+        for n, frame in enumerate(genuine)
     ]
     model = enrolled(frames)
     assert not any("two radios" in note for note in notes(model).values())
@@ -56,7 +58,7 @@ def test_one_radio_on_two_carriers_is_still_one_radio(genuine):
 
 def test_simulated_and_real_bursts_are_not_enrolled_together(genuine):
     with pytest.raises(RffError, match="cannot share"):
-        enrolled([*genuine, genuine[0] | {"simulated": False}])
+        enrolled([*genuine, replace(genuine[0], simulated=False)])
 
 
 def test_enrolling_again_keeps_the_earlier_model(plant, model_path):
@@ -76,7 +78,7 @@ def test_a_radio_of_a_new_make_can_be_added(model_path, genuine, tmp_path):
     site = Site(family="direct")
     own, strangers = (
         [
-            frame | {"source": "0x0021"}
+            replace(frame, source="0x0021")
             for frame in sent_by(simulated(3, site=site, **kind), "0x0001")
         ]
         for kind in ({}, {"stranger": 1})
@@ -85,13 +87,13 @@ def test_a_radio_of_a_new_make_can_be_added(model_path, genuine, tmp_path):
     grown = Model.load(model_path)
     assert len(grown.card.makes) == 3
     verifier = Verifier(grown)
-    verifier.process(own[30:] + list(map(dict, genuine)))
+    verifier.process(own[30:] + list(map(replace, genuine)))
     assert verifier.counters["match"] > 0.98 * verifier.counters["frames"]
-    assert [event["source"] for event in only(verifier.process(strangers), "alert")] == ["0x0021"]
+    assert [event.source for event in only(verifier.process(strangers), "alert")] == ["0x0021"]
 
 
 def test_one_address_in_two_networks_is_two_devices(genuine):
-    other = [frame | {"source": "0x0001", "network": 7} for frame in sent_by(genuine, "0x0003")]
+    other = [replace(frame, source="0x0001", network=7) for frame in sent_by(genuine, "0x0003")]
     assert list(map(str, enrolled(sent_by(genuine, "0x0001") + other).index)) == [
         "7/0x0001",
         "1229/0x0001",
@@ -109,7 +111,7 @@ def test_add_replace_and_remove_leave_the_others_exactly_as_they_were(
 
     def verdicts(frames):
         return [
-            e.get("verdict")
+            getattr(e, "verdict", None)
             for e in Verifier(Model.load(model_path)).process(sent_by(frames, "0x0005")[:3])
         ]
 
@@ -143,9 +145,7 @@ def test_tags_reach_the_verdicts(model_path, genuine, tmp_path):
     (tmp_path / "list.csv").write_text("Tag,Nickname\nPT-101,1\nGone,0x0077\n")
     shown = rff("devices", "import", model_path, tmp_path / "list.csv")
     assert "listed but not enrolled: Gone (0x0077)" in shown
-    assert (
-        Verifier(Model.load(model_path)).process(sent_by(genuine, "0x0001"))[0]["tag"] == "PT-101"
-    )
+    assert Verifier(Model.load(model_path)).process(sent_by(genuine, "0x0001"))[0].tag == "PT-101"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """What users stored with each format version still opens, and means the same."""
 
+from dataclasses import replace
+
 from gnuradio.rff.files.dataset import Dataset
 from gnuradio.rff.identity.model import Model
 from gnuradio.rff.identity.verifier import Verifier
@@ -10,17 +12,21 @@ STORED = ROOT / "tests" / "stored"
 
 def verdicts(frames):
     events = Verifier(Model.load(STORED / "site-v1.onnx")).process(frames)
-    return [event["verdict"] for event in events if event["event"] == "frame"]
+    return [event.verdict for event in events if event.event == "frame"]
 
 
 def test_a_version_1_model_judges_a_version_1_dataset():
     (frames,) = Dataset(STORED / "dataset-v1").frames(with_preambles=True)
-    assert [(f["source"], f["channel"], f["protocol"]) for f in frames] == [
+    assert [(f.source, f.channel, f.protocol) for f in frames] == [
         ("0x0001", 18, "wirelesshart"),
         ("0x0003", 18, "wirelesshart"),
     ]
-    assert abs((abs(frames[0]["preamble"]) ** 2).mean() - 1) < 0.01
-    assert verdicts([*frames, frames[0] | {"source": "0x0003"}]) == ["match", "match", "mismatch"]
+    assert abs((abs(frames[0].preamble) ** 2).mean() - 1) < 0.01
+    assert verdicts([*frames, replace(frames[0], source="0x0003")]) == [
+        "match",
+        "match",
+        "mismatch",
+    ]
 
 
 def test_a_version_1_model_knows_its_radios_through_todays_receiver(genuine, forged):

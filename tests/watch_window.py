@@ -16,7 +16,6 @@ window_class = program["main"].__defaults__[0]
 class Watched(window_class):
     def __init__(self, **options):
         super().__init__(**options)
-        self.resize(1200, 820)
         self.looks = 0
         self.watcher = Qt.QTimer(timeout=self.look)
         self.watcher.start(300)

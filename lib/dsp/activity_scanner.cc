@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <stdexcept>
 
 namespace gr::rff
 {
@@ -21,11 +22,9 @@ constexpr double band_half_width_hz = 0.65e6;
 constexpr double widest_bin_hz = 0.5e6;
 constexpr double snapshot_interval_s = 12e-6;
 
-// Power ratios against what a channel holds without a frame. A frame at Eb/N0 = 8 dB
-// doubles the power, and noise alone passes the weak test less than once a second.
-constexpr float strong_ratio = 12;
-constexpr float weak_ratio = 1.5f;
-constexpr float most_per_weak_cell = 6;
+// Multiples of the threshold. One cell opens a channel at 8 times it, and no cell adds
+// more than 4 times it to the moving average.
+constexpr float strong_factor = 8, cell_limit_factor = 4;
 constexpr double average_s = 420e-6;
 constexpr double weak_lead_s = 1.1e-3;
 constexpr double weak_tail_s = 0.7e-3;
@@ -53,8 +52,8 @@ RFF_HOT bool is_clipped(const Complex* samples, int count, float quantum)
 } // namespace
 
 struct ActivityScanner::State {
-    State(SampleFormat format, const BandPlan& plan)
-        : format(format), plan(plan),
+    State(SampleFormat format, const BandPlan& plan, double threshold_db)
+        : format(format), plan(plan), weak_ratio(std::pow(10, threshold_db / 10)),
           fft(std::max(16, 1 << int(std::ceil(
                                std::log2(plan.sample_rate_hz / widest_bin_hz)))),
               FFTW_FORWARD),
@@ -78,7 +77,7 @@ struct ActivityScanner::State {
 
     void tune(double center_hz)
     {
-        plan = BandPlan(plan.sample_rate_hz, center_hz);
+        plan = plan.retuned(center_hz);
         covered = plan.channel_mask();
         const double bin_hz = plan.sample_rate_hz / fft.size();
         const double half = fft.size() / 2;
@@ -206,7 +205,7 @@ struct ActivityScanner::State {
 
         uint16_t strong = 0;
         for (int slot = 0; slot < channel_count; ++slot)
-            strong |= (ratio[slot] > strong_ratio) << slot;
+            strong |= (ratio[slot] > strong_factor * weak_ratio) << slot;
         open(strong & covered, cell - strong_lead, cell + 3);
 
         // Cells at a strong frame's edges stay out of the average, or every frame would
@@ -214,9 +213,10 @@ struct ActivityScanner::State {
         const uint16_t near_strong = strong | strong_before[0] | strong_before[1];
         PerChannel& entry = ratios[cell % average_cells];
         for (int slot = 0; slot < channel_count; ++slot)
-            entry[slot] = near_strong >> slot & 1
-                              ? 1.f
-                              : std::min(ratio_before[slot], most_per_weak_cell);
+            entry[slot] =
+                near_strong >> slot & 1
+                    ? 1.f
+                    : std::min(ratio_before[slot], cell_limit_factor * weak_ratio);
         strong_before = {strong, strong_before[0]};
         ratio_before = ratio;
 
@@ -252,6 +252,7 @@ struct ActivityScanner::State {
 
     const SampleFormat format;
     BandPlan plan;
+    const float weak_ratio;
     Fft fft;
     const int snapshots, average_cells, strong_lead, weak_lead, weak_tail, warm_up_cells;
     std::vector<Complex> samples;
@@ -272,9 +273,12 @@ struct ActivityScanner::State {
     int64_t cell = 0, tuned_cell = 0, decided_cells = 0;
 };
 
-ActivityScanner::ActivityScanner(SampleFormat format, const BandPlan& plan)
-    : d_state(std::make_unique<State>(format, plan))
+ActivityScanner::ActivityScanner(SampleFormat format, const BandPlan& plan,
+                                 double threshold_db)
+    : d_state(std::make_unique<State>(format, plan, threshold_db))
 {
+    if (!(threshold_db >= 0 && threshold_db <= 100))
+        throw std::invalid_argument("threshold_db must be 0 to 100");
 }
 
 ActivityScanner::~ActivityScanner() = default;
@@ -310,6 +314,8 @@ std::vector<float> ActivityScanner::take_spectrum()
     std::rotate(peaks.begin(), peaks.begin() + peaks.size() / 2, peaks.end());
     return peaks;
 }
+
+const BandPlan& ActivityScanner::plan() const { return d_state->plan; }
 
 int ActivityScanner::delay_cells() const { return d_state->weak_lead; }
 

@@ -25,7 +25,8 @@ int bytes_per_sample(SampleFormat format)
     return format == SampleFormat::cf32 ? 8 : format == SampleFormat::ci16 ? 4 : 2;
 }
 
-BandPlan::BandPlan(double sample_rate_hz, double center_hz)
+BandPlan::BandPlan(double sample_rate_hz, double center_hz,
+                   const std::vector<int>& wanted)
     : sample_rate_hz(sample_rate_hz), center_hz(center_hz)
 {
     std::ostringstream fault;
@@ -33,6 +34,12 @@ BandPlan::BandPlan(double sample_rate_hz, double center_hz)
         fault << "sample rate must be 4 to 125 MS/s, not " << sample_rate_hz / 1e6;
     else if (!(center_hz > 0 && center_hz < 1e12))
         fault << "centre frequency must be positive and in Hz, not " << center_hz;
+    wanted_mask = wanted.empty() ? 0xffff : 0;
+    for (int channel : wanted) {
+        if (channel < first_channel || channel >= first_channel + channel_count)
+            throw std::invalid_argument("channels run from 11 to 26");
+        wanted_mask |= 1 << (channel - first_channel);
+    }
     if (fault.tellp() > 0)
         throw std::invalid_argument(fault.str());
 
@@ -42,10 +49,17 @@ BandPlan::BandPlan(double sample_rate_hz, double center_hz)
     cell_samples = fft_size - overlap;
 }
 
+BandPlan BandPlan::retuned(double new_center_hz) const
+{
+    BandPlan plan(sample_rate_hz, new_center_hz);
+    plan.wanted_mask = wanted_mask;
+    return plan;
+}
+
 bool BandPlan::covers(int channel) const
 {
-    constexpr double main_lobe_hz = 1.5e6;
-    return std::abs(offset_hz(channel)) + main_lobe_hz <= sample_rate_hz / 2;
+    return wanted_mask >> (channel - first_channel) & 1 &&
+           std::abs(offset_hz(channel)) + main_lobe_hz <= sample_rate_hz / 2;
 }
 
 std::vector<int> BandPlan::channels() const

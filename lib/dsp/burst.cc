@@ -98,4 +98,36 @@ std::vector<Burst> Stage::process(const Burst& burst)
     return run(burst);
 }
 
+Pipeline::Pipeline(std::vector<std::shared_ptr<Stage>> stages)
+    : d_stages(std::move(stages))
+{
+}
+
+std::vector<Burst> Pipeline::process(const Burst& burst)
+{
+    if (d_stages.empty())
+        return {burst};
+    std::vector<Burst> results;
+    descend(burst, 0, results);
+    return results;
+}
+
+void Pipeline::descend(const Burst& burst, size_t depth, std::vector<Burst>& results)
+{
+    for (Burst& next : d_stages[depth]->process(burst)) {
+        if (depth + 1 < d_stages.size())
+            descend(next, depth + 1, results);
+        else
+            results.push_back(std::move(next));
+    }
+}
+
+Counters Pipeline::counters() const
+{
+    Counters all;
+    for (const auto& stage : d_stages)
+        all.insert(stage->counters().begin(), stage->counters().end());
+    return all;
+}
+
 } // namespace gr::rff

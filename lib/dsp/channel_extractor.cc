@@ -78,7 +78,7 @@ struct ChannelExtractor::State {
 
     void tune(double center_hz)
     {
-        plan = BandPlan(plan.sample_rate_hz, center_hz);
+        plan = plan.retuned(center_hz);
         covered = plan.channel_mask();
         const double bin_hz = plan.sample_rate_hz / plan.fft_size;
         for (int number : plan.channels()) {

@@ -30,6 +30,8 @@ public:
     {
     }
 
+    void restart() override { d_recent.clear(); }
+
 private:
     void prepare(double sample_rate_hz) override
     {

@@ -175,8 +175,8 @@ RFF_HOT void FrameFit::compare()
     }
 
     const int end = row_count - closing_rows;
-    swell.resize(row_count);
-    twist.resize(row_count);
+    gain_error.resize(row_count);
+    phase_error_rad.resize(row_count);
     const Complex* rows = row_at(0);
     const uint16_t* pattern = patterns.data();
     Float8 squares{};
@@ -190,8 +190,8 @@ RFF_HOT void FrameFit::compare()
             across[i] = error * times_j(probe);
             errors += error * error;
         }
-        store(&swell[first], totals(along));
-        store(&twist[first], totals(across));
+        store(&gain_error[first], totals(along));
+        store(&phase_error_rad[first], totals(across));
         if (first >= settling_rows && first < end)
             squares += errors;
     }

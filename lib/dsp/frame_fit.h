@@ -37,7 +37,7 @@ public:
     float row_power(int row) const;
     //! The power that even a gain of its own leaves unexplained in a row.
     float misfit(int row) const;
-    Complex gain(int row) const { return {1 + swell[row], twist[row]}; }
+    Complex gain(int row) const { return {1 + gain_error[row], phase_error_rad[row]}; }
 
     int row_count = 0;
     RailPulses linear, cubic;
@@ -47,8 +47,8 @@ public:
 
     // By row.
     std::vector<uint16_t> patterns;
-    std::vector<float> slow_phase;   // taken out before the fit
-    std::vector<float> swell, twist; // of the samples' gain against the fitted waveform
+    std::vector<float> slow_phase;                  // taken out before the fit
+    std::vector<float> gain_error, phase_error_rad; // against the fitted waveform
 
 private:
     using Row = std::array<Complex, row_samples>;

@@ -85,6 +85,25 @@ void add_steady_terms(const FrameFit& fit, float index_error, Terms& terms)
               (fit.constant_variance + power(leakage) * gain_variance) / power(dc_gain));
 }
 
+/*! The slope of the path's response across the channel.
+ *
+ * With P(f) the spectrum of the fitted chip pulse, it is 20 log10 |P(+0.5 MHz)| /
+ * |P(-0.5 MHz)|. The half sine and the transmitter's filters are even in f, and cancel.
+ */
+double tilt_db_per_mhz(const FrameFit::RailPulses& pulses)
+{
+    constexpr double radians_per_sample =
+        2 * pi * 0.5e6 * FrameFit::row_s / FrameFit::row_samples;
+    const Complex step = std::polar(1.f, float(radians_per_sample));
+    Complex above, below, phasor = 1;
+    for (int i = 0; i < FrameFit::pulse_length; ++i, phasor *= step) {
+        const Complex sample = pulses.in_phase[i] + pulses.quadrature[i];
+        above += sample * std::conj(phasor);
+        below += sample * phasor;
+    }
+    return 10 * std::log10((power(above) + 1e-30) / (power(below) + 1e-30));
+}
+
 struct Carrier {
     double turn_per_row;
     float index_error, index_variance;
@@ -114,8 +133,8 @@ Carrier measure_carrier(const FrameFit& fit)
         for (int i = 0; i < group_rows; ++i, ++row) {
             ideal += turned + table.mean_turns[fit.patterns[row]];
             turned += table.end_turns[fit.patterns[row]];
-            phase += fit.slow_phase[row] + fit.twist[row];
-            amplitude += fit.swell[row];
+            phase += fit.slow_phase[row] + fit.phase_error_rad[row];
+            amplitude += fit.gain_error[row];
         }
         group = {(quarter_turns + ideal / group_rows) * float(pi / 2), phase / group_rows,
                  amplitude / group_rows};
@@ -247,6 +266,13 @@ private:
         frame.impairments.clear();
         frame.impairment_variance.clear();
         d_fit.fit(frame);
+
+        const double level_dbfs = 10 * std::log10(d_fit.signal_power);
+        const double tilt = tilt_db_per_mhz(d_fit.linear);
+        if (std::isfinite(level_dbfs + tilt)) {
+            frame.level_dbfs = level_dbfs;
+            frame.tilt_db_per_mhz = tilt;
+        }
 
         Terms terms(frame);
         const Carrier carrier = measure_carrier(d_fit);

@@ -14,8 +14,6 @@ namespace
 {
 
 constexpr int fft_size = 4096;
-// A preamble at Eb/N0 = 6 dB scores 0.4; noise stays under 0.15.
-constexpr float least_correlation = 0.2f;
 constexpr float unmistakable_score = 0.8f; // the lesser peaks stay under 0.7
 
 //! The squared correlation coefficient with the SHR at each start, computed as needed.
@@ -128,11 +126,13 @@ private:
 class PreambleStage : public Stage
 {
 public:
-    explicit PreambleStage(bool keep_preamble)
+    PreambleStage(bool keep_preamble, float min_correlation)
         : Stage({"carriers_no_preamble", "carriers_with_preamble", "preambles",
                  "mirrored_preambles"}),
-          d_keep_preamble(keep_preamble)
+          d_keep_preamble(keep_preamble), d_min_correlation(min_correlation)
     {
+        if (!(min_correlation >= 0.1f && min_correlation < 1))
+            throw std::invalid_argument("min_correlation must be from 0.1 to under 1");
     }
 
 private:
@@ -176,7 +176,7 @@ private:
         d_scores->reset(burst.samples, start - 1);
 
         std::vector<Burst> frames;
-        while ((start = d_scores->first_above(least_correlation * least_correlation,
+        while ((start = d_scores->first_above(d_min_correlation * d_min_correlation,
                                               start, end)) < end) {
             // The preamble repeats, so lesser peaks come a whole SHR before the true one.
             const int best = climb(start, shr_s * rate_hz);
@@ -217,7 +217,7 @@ private:
     bool read_header(Burst& frame, int peak)
     {
         frame.correlation = std::sqrt(d_scores->score(peak));
-        if (!(frame.correlation > least_correlation))
+        if (!(frame.correlation > d_min_correlation))
             return false;
         frame.start_index = d_scores->peak(peak);
         Despreader symbols(d_matched, frame);
@@ -259,6 +259,7 @@ private:
     }
 
     const bool d_keep_preamble;
+    const float d_min_correlation;
     int d_patience = 0;
     std::optional<ShrScores> d_scores;
     Interpolator d_matched;
@@ -267,9 +268,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Stage> make_preamble_stage(bool keep_preamble)
+std::unique_ptr<Stage> make_preamble_stage(bool keep_preamble, float min_correlation)
 {
-    return std::make_unique<PreambleStage>(keep_preamble);
+    return std::make_unique<PreambleStage>(keep_preamble, min_correlation);
 }
 
 } // namespace gr::rff

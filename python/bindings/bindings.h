@@ -10,3 +10,4 @@ namespace py = pybind11;
 void bind_blocks(py::module& module);
 void bind_dsp(py::module& module);
 void bind_messages(py::module& module);
+void bind_ports(py::module& module);

@@ -22,11 +22,15 @@ void bind_blocks(py::module& module)
 {
     BlockClass<burst_detector>(module, "burst_detector")
         .def(py::init(&burst_detector::make), "sample_format"_a, "sample_rate_hz"_a,
-             "center_hz"_a)
+             "center_hz"_a, "channels"_a = std::vector<int>(),
+             "threshold_db"_a = default_threshold_db)
+        .def("set_center_hz", &burst_detector::set_center_hz)
         .def("finish", &burst_detector::finish);
     BlockClass<channelizer>(module, "channelizer")
         .def(py::init(&channelizer::make), "sample_format"_a, "sample_rate_hz"_a,
-             "center_hz"_a, "live"_a = false);
+             "center_hz"_a, "live"_a = false, "channels"_a = std::vector<int>())
+        .def("set_center_hz", &channelizer::set_center_hz)
+        .def("failed_block", &channelizer::failed_block);
     module.def("output_buffer",
                [](const py::capsule& buffer, int item_count, int item_bytes) {
                    return py::array_t<uint8_t>({item_count, item_bytes},
@@ -34,8 +38,12 @@ void bind_blocks(py::module& module)
                });
     BlockClass<cfo_corrector>(module, "cfo_corrector").def(init<cfo_corrector>());
     BlockClass<preamble_correlator>(module, "preamble_correlator")
-        .def(init<preamble_correlator, bool>(), "keep_preamble"_a = true);
+        .def(init<preamble_correlator, bool, float>(), "keep_preamble"_a = true,
+             "min_correlation"_a = default_min_correlation);
     BlockClass<oqpsk_decoder>(module, "oqpsk_decoder").def(init<oqpsk_decoder>());
     BlockClass<impairment_meter>(module, "impairment_meter")
         .def(init<impairment_meter, bool>(), "keep_samples"_a = false);
+    BlockClass<demodulator>(module, "demodulator")
+        .def(init<demodulator, channelizer::sptr, bool, bool, float>(), "input"_a,
+             "keep_preamble"_a, "keep_samples"_a, "min_correlation"_a);
 }

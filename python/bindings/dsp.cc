@@ -6,6 +6,7 @@
 #include <gnuradio/rff/dsp/interpolator.h>
 #include <gnuradio/rff/dsp/mixer.h>
 #include <gnuradio/rff/dsp/stages.h>
+#include <gnuradio/rff/pdu.h>
 
 using namespace gr::rff;
 using namespace py::literals;
@@ -44,28 +45,25 @@ std::vector<Burst> extract_bursts(std::string_view recording, SampleFormat forma
     return bursts;
 }
 
-py::list run_stages(std::vector<Burst> bursts, const std::vector<Stage*>& stages,
+using Stages = std::vector<std::shared_ptr<Stage>>;
+
+py::list run_stages(const std::vector<Burst>& bursts, const Stages& stages,
                     bool keep_samples)
 {
     std::vector<Burst> results;
     {
         py::gil_scoped_release unlocked;
-        // Depth first, so that a burst stays in the cache.
-        const auto descend = [&](auto& self, Burst& burst, size_t depth) -> void {
-            if (depth == stages.size()) {
+        Pipeline pipeline(stages);
+        for (const Burst& burst : bursts)
+            for (Burst& result : pipeline.process(burst)) {
                 if (!keep_samples)
-                    burst.samples = {};
-                return results.push_back(std::move(burst));
+                    result.samples = {};
+                results.push_back(std::move(result));
             }
-            for (Burst& next : stages[depth]->process(burst))
-                self(self, next, depth + 1);
-        };
-        for (Burst& burst : bursts)
-            descend(descend, burst, 0);
     }
     py::list dicts;
     for (const Burst& burst : results)
-        dicts.append(burst_to_dict(burst));
+        dicts.append(pdu_to_dict(to_pdu(burst)));
     return dicts;
 }
 
@@ -86,22 +84,29 @@ py::array resample(const Interpolator& filter,
 void bind_dsp(py::module& module)
 {
     py::class_<BandPlan>(module, "BandPlan")
-        .def(py::init<double, double>(), "sample_rate_hz"_a, "center_hz"_a)
+        .def(py::init<double, double, const std::vector<int>&>(), "sample_rate_hz"_a,
+             "center_hz"_a, "wanted"_a = std::vector<int>())
         .def_readonly("cell_samples", &BandPlan::cell_samples)
         .def_property_readonly("channels", &BandPlan::channels);
 
-    py::class_<Stage>(module, "Stage")
+    using Shared = std::shared_ptr<Stage>;
+    py::class_<Stage, Shared>(module, "Stage")
+        .def("restart", &Stage::restart)
         .def_property_readonly("counters", &Stage::counters);
-    module.def("cfo_stage", make_cfo_stage);
-    module.def("preamble_stage", make_preamble_stage, "keep_preamble"_a = true);
-    module.def("decoder_stage", make_decoder_stage);
-    module.def("impairment_stage", make_impairment_stage);
+    module.def("cfo_stage", []() -> Shared { return make_cfo_stage(); });
+    module.def(
+        "preamble_stage",
+        [](bool keep_preamble) -> Shared { return make_preamble_stage(keep_preamble); },
+        "keep_preamble"_a = true);
+    module.def("decoder_stage", []() -> Shared { return make_decoder_stage(); });
+    module.def("impairment_stage", []() -> Shared { return make_impairment_stage(); });
+    module.def("frame_stages", make_frame_stages, "keep_preamble"_a,
+               "min_correlation"_a = default_min_correlation);
 
     module.def(
         "process_samples",
         [](const py::array& samples, const std::string& sample_format,
-           const BandPlan& plan, const std::vector<Stage*>& stages, bool detect,
-           bool keep_samples) {
+           const BandPlan& plan, const Stages& stages, bool detect, bool keep_samples) {
             const auto flat = py::array::ensure(samples, py::array::c_style);
             const std::string_view bytes(static_cast<const char*>(flat.data()),
                                          flat.nbytes());
@@ -129,5 +134,19 @@ void bind_dsp(py::module& module)
         return py::array_t<Complex>(window.size(), window.data());
     });
     module.attr("IMPAIRMENT_NAMES") = py::tuple(py::cast(impairment_names()));
+    module.attr("FIRST_CHANNEL") = first_channel;
+    module.attr("CHANNEL_COUNT") = channel_count;
+    module.attr("FIRST_CENTER_HZ") = channel_center_hz(first_channel);
+    module.attr("CHANNEL_SPACING_HZ") = channel_spacing_hz;
+    module.attr("MAIN_LOBE_HZ") = main_lobe_hz;
+    module.attr("CHIP_RATE_HZ") = chip_rate_hz;
+    module.attr("SYMBOL_S") = symbol_s;
+    module.attr("HEADER_SYMBOLS") = header_symbols;
+    module.attr("MAX_PSDU_BYTES") = max_psdu_bytes;
+    module.attr("WINDOW_RATE_HZ") = window_rate_hz;
+    module.attr("WINDOW_LENGTH") = window_length;
+    module.attr("BURST_RATES_HZ") = py::make_tuple(min_burst_rate_hz, max_burst_rate_hz);
+    module.attr("DEFAULT_THRESHOLD_DB") = default_threshold_db;
+    module.attr("DEFAULT_MIN_CORRELATION") = default_min_correlation;
     module.attr("ACTIVITY_BYTES") = sizeof(Activity);
 }

@@ -2,10 +2,8 @@
 
 #include "bindings.h"
 
-#include <gnuradio/rff/dsp/burst.h>
 #include <pmt/pmt.h>
 
 //! A PDU as a dict. Its vector goes under "psdu" if it holds bytes, or under "samples".
 py::dict pdu_to_dict(const pmt::pmt_t& pdu);
-py::dict burst_to_dict(const gr::rff::Burst& burst);
 pmt::pmt_t dict_to_pdu(const py::dict& fields);

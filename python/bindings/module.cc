@@ -6,4 +6,5 @@ PYBIND11_MODULE(rff_python, module)
     bind_blocks(module);
     bind_dsp(module);
     bind_messages(module);
+    bind_ports(module);
 }

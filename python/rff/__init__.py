@@ -21,7 +21,6 @@ NATIVE_BLOCKS = (
 PYTHON_BLOCKS = (
     "burst_sink",
     "burst_source",
-    "dashboard",
     "dataset_sink",
     "event_sink",
     "frame_parser",
@@ -30,8 +29,17 @@ PYTHON_BLOCKS = (
     "receiver",
     "recording_source",
     "simulated_source",
-    "waterfall",
 )
+QT_BLOCKS = ("dashboard", "waterfall")
+_MODULES = {
+    **dict.fromkeys(NATIVE_BLOCKS, "rff_python"),
+    **{name: f"blocks.{name}" for name in PYTHON_BLOCKS},
+    **{name: f"gui.{name}" for name in QT_BLOCKS},
+    "Monitor": "service.monitor",
+    "MonitorConfig": "service.config",
+    "Output": "outputs",
+    "RffError": "errors",
+}
 
 
 def shipped_model(name: str) -> str:
@@ -40,8 +48,6 @@ def shipped_model(name: str) -> str:
 
 
 def __getattr__(name: str) -> Any:
-    if name in NATIVE_BLOCKS:
-        return getattr(import_module(".rff_python", __name__), name)
-    if name not in PYTHON_BLOCKS:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".blocks.{name}", __name__), name)
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)

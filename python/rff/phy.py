@@ -1,29 +1,35 @@
-"""Numbers of the 802.15.4 O-QPSK PHY, and the receiver's DSP without a flowgraph."""
+"""Numbers of the 802.15.4 O-QPSK PHY. The C++ library defines them."""
 
+import math
+from collections.abc import Collection
 from typing import Any
 
-import numpy as np
-
 from . import rff_python as native
+from .errors import RffError
 
-Message = dict[str, Any]
-"""A burst, frame, status or alert; docs/blocks.md has the keys."""
-
-CHANNELS = range(11, 27)
-HART_CHANNELS = range(11, 26)
-CHIP_RATE_HZ = 2e6
-BIT_RATE_HZ = 250e3
-WINDOW_RATE_HZ = 10e6
-WINDOW_LENGTH = 1605
+CHANNELS = range(native.FIRST_CHANNEL, native.FIRST_CHANNEL + native.CHANNEL_COUNT)
+HART_CHANNELS = CHANNELS[:-1]
+MAIN_LOBE_HZ: float = native.MAIN_LOBE_HZ
+CHIP_RATE_HZ: float = native.CHIP_RATE_HZ
+MAX_PSDU_BYTES: int = native.MAX_PSDU_BYTES
+WINDOW_RATE_HZ: float = native.WINDOW_RATE_HZ
+WINDOW_LENGTH: int = native.WINDOW_LENGTH
+BURST_RATES_HZ: tuple[float, float] = native.BURST_RATES_HZ
 IMPAIRMENT_NAMES: tuple[str, ...] = native.IMPAIRMENT_NAMES
+_SYMBOL_S: float = native.SYMBOL_S
+_HEADER_SYMBOLS: int = native.HEADER_SYMBOLS
+_FIRST_CENTER_HZ: float = native.FIRST_CENTER_HZ
+_SPACING_HZ: float = native.CHANNEL_SPACING_HZ
+BIT_RATE_HZ = 4 / _SYMBOL_S
 
 # The noise bandwidth of the paper's Butterworth filter, in which SNR is stated.
 SNR_BANDWIDTH_HZ = 4.02e6
-EBN0_OVER_SNR_DB = float(10 * np.log10(SNR_BANDWIDTH_HZ / BIT_RATE_HZ))
+EBN0_OVER_SNR_DB = 10 * math.log10(SNR_BANDWIDTH_HZ / BIT_RATE_HZ)
 
 
-def channel_center_hz(channel: int) -> float:
-    return 2405e6 + 5e6 * (channel - CHANNELS[0])
+def channel_center_hz(channel: Any) -> Any:
+    """Of one channel, or of an array of them."""
+    return _FIRST_CENTER_HZ + _SPACING_HZ * (channel - CHANNELS.start)
 
 
 def band_position(channel: Any) -> Any:
@@ -32,28 +38,31 @@ def band_position(channel: Any) -> Any:
 
 
 def air_time_s(psdu_bytes: int) -> float:
-    return (6 + psdu_bytes) * 8 / BIT_RATE_HZ
+    return (_HEADER_SYMBOLS + 2 * psdu_bytes) * _SYMBOL_S
 
 
 def with_fcs(body: bytes) -> bytes:
     return body + int(native.crc16(body)).to_bytes(2, "little")
 
 
-class Demodulator:
-    """Samples in memory to measured frames, through the classes that the blocks use."""
+def channels_in_band(
+    sample_rate_hz: float, center_hz: float, wanted: Collection[int] = ()
+) -> list[int]:
+    """The `wanted` channels, or all, whose main lobes lie within the input's band."""
+    try:
+        return list(native.BandPlan(sample_rate_hz, center_hz, list(wanted)).channels)
+    except ValueError as error:
+        raise RffError(str(error)) from error
 
-    def __init__(self, keep_preamble: bool = True) -> None:
-        self._front = [native.cfo_stage(), native.preamble_stage(keep_preamble)]
-        self._meter = native.impairment_stage()
 
-    def __call__(
-        self, samples: np.ndarray, sample_rate_hz: float, center_hz: float, detect: bool = True
-    ) -> list[Message]:
-        """With `detect` off, every covered channel is searched throughout."""
-        # The decoder remembers sample numbers, which start again with each call.
-        stages = [*self._front, native.decoder_stage(), self._meter]
-        plan = native.BandPlan(sample_rate_hz, center_hz)
-        frames: list[Message] = native.process_samples(
-            np.asarray(samples, np.complex64), "cf32", plan, stages, detect, keep_samples=False
-        )
-        return frames
+def covered_channels(
+    sample_rate_hz: float, center_hz: float, wanted: Collection[int] = ()
+) -> list[int]:
+    """As channels_in_band(), but raises RffError if there is none."""
+    if channels := channels_in_band(sample_rate_hz, center_hz, wanted):
+        return channels
+    missing = f"channel of {list(wanted)}" if wanted else "802.15.4 channel"
+    raise RffError(
+        f"{sample_rate_hz / 1e6:g} MS/s at {center_hz / 1e6:g} MHz holds no whole "
+        f"{missing} (2405 to 2480 MHz, 3 MHz each)"
+    )

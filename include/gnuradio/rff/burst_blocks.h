@@ -1,24 +1,32 @@
 // The blocks that take bursts on port "in" and publish them on "out". Each adapts the
-// stage that dsp/stages.h describes.
+// stage that dsp/stages.h describes, and passes on any key that it does not know.
 #pragma once
 
-#include <gnuradio/block.h>
+#include <gnuradio/rff/channelizer.h>
 #include <gnuradio/rff/dsp/stages.h>
+#include <gnuradio/rff/outlet.h>
 
 namespace gr::rff
 {
 
 class RFF_API burst_block : public gr::block
 {
+public:
+    bool start() override;
+
 protected:
-    burst_block(const std::string& name, std::unique_ptr<Stage> stage,
-                bool keep_samples = true);
+    //! What the block's PDUs hold.
+    enum class Output { bursts, frames, frames_with_samples };
+
+    burst_block(const std::string& name, std::vector<std::shared_ptr<Stage>> stages,
+                Output output);
 
 private:
-    void handle(const pmt::pmt_t& pdu);
+    void handle(const pmt::pmt_t& message);
 
-    const std::unique_ptr<Stage> d_stage;
-    const bool d_keep_samples;
+    Pipeline d_pipeline;
+    const Output d_output;
+    Outlet d_outlet;
     uint64_t d_malformed_count = 0;
 };
 
@@ -27,7 +35,8 @@ struct RFF_API cfo_corrector : burst_block {
 };
 
 struct RFF_API preamble_correlator : burst_block {
-    explicit preamble_correlator(bool keep_preamble = true);
+    explicit preamble_correlator(bool keep_preamble = true,
+                                 float min_correlation = default_min_correlation);
 };
 
 struct RFF_API oqpsk_decoder : burst_block {
@@ -36,6 +45,13 @@ struct RFF_API oqpsk_decoder : burst_block {
 
 struct RFF_API impairment_meter : burst_block {
     explicit impairment_meter(bool keep_samples = false);
+};
+
+//! The four blocks above in one thread, inside the receiver block. It must be the only
+//! reader of `input`, which then passes its bursts without making PDUs of them.
+struct RFF_API demodulator : burst_block {
+    demodulator(const channelizer::sptr& input, bool keep_preamble, bool keep_samples,
+                float min_correlation);
 };
 
 } // namespace gr::rff

@@ -13,14 +13,22 @@ namespace gr::rff
  * "rx_freq". A status PDU goes out twice a second of signal, and at the end.
  *
  * When the next block lags, a `live` channelizer sheds bursts and counts them. Otherwise
- * it waits.
+ * it waits. If a block downstream fails, it ends the stream.
  */
 class RFF_API channelizer : virtual public gr::block
 {
 public:
     using sptr = std::shared_ptr<channelizer>;
     static sptr make(const std::string& sample_format, double sample_rate_hz,
-                     double center_hz, bool live = false);
+                     double center_hz, bool live = false,
+                     const std::vector<int>& channels = {});
+
+    //! For a source that does not tag "rx_freq". Applies from the next samples to arrive.
+    virtual void set_center_hz(double center_hz) = 0;
+    //! The name of the downstream block whose failure ended the stream, or "".
+    virtual std::string failed_block() const = 0;
+    //! Called by the demodulator that is to be the only reader; see BurstHandle.
+    virtual void publish_handles() = 0;
 };
 
 } // namespace gr::rff

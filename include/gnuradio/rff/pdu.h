@@ -1,40 +1,38 @@
-// How bursts travel between blocks. docs/blocks.md lists the keys.
+// Bursts and statuses as PDUs. docs/messages.md lists the keys.
 #pragma once
 
-#include <gnuradio/basic_block.h>
 #include <gnuradio/rff/dsp/burst.h>
+#include <pmt/pmt.h>
 
 namespace gr::rff
 {
 
-//! The vector is the samples until there is a PSDU. Then it is the PSDU, and the samples
-//! move to the key "samples" if they are kept.
-RFF_API pmt::pmt_t to_pdu(const Burst& burst);
-RFF_API Burst from_pdu(const pmt::pmt_t& pdu);
+//! A burst, and what its PDU held beyond the fields of Burst.
+struct Received {
+    Burst burst;
+    pmt::pmt_t user_keys = pmt::make_dict();
+    pmt::pmt_t sample_vector; // holds burst.samples; reused if a stage keeps them
+};
 
-/*! Making and reading a PDU costs as much as a stage does. So while every subscriber has
- * called accept_handles(), bursts go as opaque handles; any other block gets PDUs.
- */
-RFF_API void accept_handles(basic_block& block);
-//! Null unless `message` is a handle.
-RFF_API const Burst* held_burst(const pmt::pmt_t& message);
+//! Throws std::logic_error unless `pdu` holds a burst or a frame.
+RFF_API Received from_pdu(const pmt::pmt_t& pdu);
 
-//! Status PDUs travel in line with the bursts, and gather each block's counters.
-RFF_API bool is_status(const pmt::pmt_t& pdu);
-RFF_API pmt::pmt_t with_counters(const pmt::pmt_t& status, const Counters& counters);
-
-//! Samples are large, so their queues are shallow, but for the one that live input fills.
-constexpr size_t deep_queue = 192, shallow_queue = 32;
-
-/*! Whether every block subscribed to `block`'s port "out" has room in its queue.
+/*! The PDU of `burst`, which a stage has made from `origin`.
  *
- * GNU Radio's message queues have no limit. Each of our blocks looks here before it
- * publishes, so a slow block holds up the source and memory stays flat.
+ * The vector is the samples until there is a PSDU. Then it is the PSDU, and the samples
+ * move to the key "samples" if they are kept.
  */
-RFF_API bool has_room(basic_block& block, size_t most_queued = deep_queue);
-//! Waits for room, unless the flowgraph is stopped, and publishes on port "out".
-RFF_API void publish(basic_block& block, const pmt::pmt_t& pdu,
-                     size_t most_queued = deep_queue);
-RFF_API void publish(basic_block& block, Burst burst, size_t most_queued = deep_queue);
+RFF_API pmt::pmt_t to_pdu(const Burst& burst, const Received& origin = {});
+
+//! Whether this is a PDU with an empty vector: a status, an alert or a notice.
+RFF_API bool has_no_data(const pmt::pmt_t& pdu);
+
+/*! A PDU with no data, as the next port carries it. A status also gains `counters`.
+ *
+ * The empty vector has the type of the port's other PDUs, complex samples or bytes,
+ * because stock blocks throw on a vector of another type.
+ */
+RFF_API pmt::pmt_t passed_on(const pmt::pmt_t& meta, const Counters& counters,
+                             bool port_has_samples);
 
 } // namespace gr::rff

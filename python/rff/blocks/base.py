@@ -1,112 +1,118 @@
-"""What the Python message blocks share: batching, back-pressure and fault handling."""
+"""What the Python blocks share: PDUs to typed messages, flow control and failure."""
 
-import sys
+import logging
 import time
-from collections import Counter, deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
-from weakref import WeakValueDictionary
 
 import pmt
 from gnuradio import gr
 
 from .. import rff_python as native
 from ..errors import one_line
-from ..phy import Message
+from ..messages import Message, Status, events, from_fields
+from ..stages import Stage
 
-IN, OUT = pmt.intern("in"), pmt.intern("out")
+_IN = pmt.intern("in")
 _MOST_IN_BATCH = 192
-_MOST_WAITING = 64
-_BLOCKS: "WeakValueDictionary[str, MessageBlock]" = WeakValueDictionary()
 RETRY_S = 0.002
+_log = logging.getLogger(__name__)
 
 
 class Guarded:
-    """Keeps a block's first exception. Left alone, one would hang the flowgraph."""
+    """Keeps a block's first exception, and reports it."""
 
     fault: Exception | None = None
     on_fault: Callable[[], None] | None = None
-    """Set by a program that reports `fault` itself."""
+    """Set by a program that ends the run and reports `fault` itself, as the Monitor does."""
 
-    @contextmanager
-    def guard(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if self.fault is not None:
-                return
-            self.fault = error
-            if self.on_fault:
-                self.on_fault()
-            else:
-                print(f"{type(self).__name__} has stopped: {one_line(error)}", file=sys.stderr)
+    def fail(self, error: Exception) -> None:
+        if self.fault is not None:
+            return
+        self.fault = error
+        if self.on_fault:
+            self.on_fault()
+        else:
+            _log.error("%s has stopped: %s", type(self).__name__, one_line(error))
 
 
-class MessageBlock(Guarded, gr.basic_block):
-    """Subclasses define process(), which takes and gives PDUs as dicts."""
+class Publisher(Guarded, gr.basic_block):
+    """A block without streams, and with the message port "out" if `has_output`."""
 
-    def __init__(
-        self, has_input: bool = True, has_output: bool = True, linger_s: float = 0
-    ) -> None:
+    def __init__(self, has_output: bool = True) -> None:
         gr.basic_block.__init__(self, type(self).__name__, None, None)
-        self.counters: Counter[str] = Counter()
-        self.stopping: Callable[[], bool] = native.is_stopping
         self._native_block = self.to_basic_block()
-        self._linger_s = linger_s
-        self._inbox: deque[list[Message]] = deque()
-        _BLOCKS[self.symbol_name()] = self
-        if has_input:
-            self.message_port_register_in(IN)
-            native.accept_handles(self._native_block)
-            self.set_msg_handler(IN, self.handle)
-        if has_output:
-            self.message_port_register_out(OUT)
+        self._outlet = native.Outlet(self._native_block) if has_output else None
+        self.stopping: Callable[[], bool] = native.is_stopping
 
-    def process(self, messages: list[Message]) -> list[Message]:
-        raise NotImplementedError
+    def start(self) -> bool:
+        if self._outlet:
+            self._outlet.reset()
+        return True
 
-    def close(self) -> None:
-        """Called once the input has ended or the flowgraph has been stopped."""
+    def try_publish(self, messages: Sequence[Message]) -> bool:
+        """False if a queue downstream is full."""
+        if not (messages and self._outlet and self._outlet.is_connected()):
+            return True
+        if not self._outlet.has_room():
+            return False
+        self._outlet.post([message.as_fields() for message in messages])
+        return True
+
+    def publish(self, messages: Sequence[Message]) -> None:
+        while not self.try_publish(messages) and not self.stopping():
+            time.sleep(RETRY_S)
+
+
+class MessageBlock(Publisher):
+    """Adapts a Stage. PDUs gather for `linger_s` first, since stages are faster on batches."""
+
+    def __init__(self, stage: Stage, has_output: bool = True, linger_s: float = 0) -> None:
+        super().__init__(has_output)
+        self._stage, self._linger_s = stage, linger_s
+        self._malformed_count = 0
+        self._time_s = 0.0
+        self.message_port_register_in(_IN)
+        self.set_msg_handler(_IN, self.handle)
 
     def handle(self, pdu: Any) -> None:
         if self._linger_s:
             time.sleep(self._linger_s)
         batch = native.take_batch(self._native_block, pdu, _MOST_IN_BATCH)
-        while self._inbox:
-            batch += self._inbox.popleft()
-        # After a fault the input is still drained, so that the blocks before can finish.
-        if self.fault is not None or not batch:
-            return
-        with self.guard():
-            if None in batch:
-                self.counters["malformed_pdus"] += batch.count(None)
-                batch = [message for message in batch if message is not None]
-            self.publish(self.process(batch))
+        if self.fault is not None:
+            return  # the input is still read, so that the blocks before can finish
+        try:
+            self.publish(self._stage.process(self._typed(batch)))
+        except Exception as error:
+            self.fail(error)
+            if self.on_fault:
+                return
+            name, reason = type(self).__name__, one_line(error)
+            self.publish([events.BlockFailed(time=self._time_s, block=name, reason=reason)])
+            if self._outlet:
+                self._outlet.end_readers()
+            # The exception ends this block's thread, and the block at the head of the chain
+            # then ends the stream, just as it does when a stock block fails.
+            raise
 
-    def publish(self, messages: list[Message]) -> None:
-        while messages and not self._try_publish(messages) and not self.stopping():
-            time.sleep(RETRY_S)
-
-    def _try_publish(self, messages: list[Message]) -> bool:
-        """Between our own Python blocks the dicts go by hand, and the port only rings."""
-        readers = [_BLOCKS.get(name) for name in native.subscribers(self._native_block)]
-        ours = [reader for reader in readers if reader]
-        if len(ours) < len(readers):
-            return bool(native.try_publish(self._native_block, messages))
-        if any(sum(map(len, list(reader._inbox))) >= _MOST_WAITING for reader in ours):
-            return False
-        for reader in ours:
-            reader._inbox.append(messages if len(ours) == 1 else list(map(dict, messages)))
-        self._native_block.message_port_pub(OUT, pmt.PMT_NIL)
-        return True
-
-    def add_counters(self, status: Message) -> None:
-        totals = status["counters"]
-        for name, count in self.counters.items():
-            totals[name] = totals.get(name, 0) + count
+    def _typed(self, batch: list[dict[str, Any]]) -> list[Message]:
+        messages = []
+        for fields in batch:
+            try:
+                messages.append(message := from_fields(fields))
+            except (ValueError, TypeError) as error:
+                if not self._malformed_count:
+                    _log.warning("%s drops malformed PDUs; the first: %s", self.name(), error)
+                self._malformed_count += 1
+                continue
+            if isinstance(message, Status):
+                self._time_s = message.time
+                message.count({"malformed_pdus": self._malformed_count})
+        return messages
 
     def stop(self) -> bool:
-        with self.guard():
-            self.close()
+        try:
+            self._stage.close()
+        except Exception as error:
+            self.fail(error)
         return True

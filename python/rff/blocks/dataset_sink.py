@@ -1,13 +1,10 @@
 """Stores frames in a dataset."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from ..files.recorder import Recorder
-from ..phy import Message
+from ..files.recorder import DEFAULT_DATASET_BYTES
+from ..stages.recording import Recording
 from .base import MessageBlock
-
-DEFAULT_DATASET_BYTES = 20e9
 
 
 class dataset_sink(MessageBlock):
@@ -17,24 +14,4 @@ class dataset_sink(MessageBlock):
     def __init__(
         self, folder: str, expected: Sequence[str] = (), most_bytes: float = DEFAULT_DATASET_BYTES
     ) -> None:
-        super().__init__()
-        self._folder = folder
-        self._recorder = Recorder(Path(folder), expected, most_bytes)
-        self.counters = self._recorder.counters
-
-    def process(self, messages: list[Message]) -> list[Message]:
-        was_full = self.counters["frames_past_record_limit"] > 0
-        self._recorder.take(messages)
-        for message in messages:
-            if "counters" in message:
-                self.add_counters(message)
-        if was_full or not self.counters["frames_past_record_limit"]:
-            return messages
-        subject = {"time": messages[-1]["time"], "network": None, "source": None}
-        return [
-            *messages,
-            {"event": "alert", "kind": "record_limit", **subject, "dataset": self._folder},
-        ]
-
-    def close(self) -> None:
-        self._recorder.close()
+        super().__init__(Recording(folder, expected, most_bytes))

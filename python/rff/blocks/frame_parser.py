@@ -1,9 +1,7 @@
 """Reads the claimed identity."""
 
 from ..errors import RffError
-from ..phy import Message
-from ..protocol.acks import AckWatch
-from ..protocol.claims import parse_claim
+from ..stages.parsing import Parsing
 from .base import MessageBlock
 
 
@@ -16,15 +14,4 @@ class frame_parser(MessageBlock):
     def __init__(self, batch_s: float = 0.001) -> None:
         if not 0 <= batch_s <= 1:
             raise RffError(f"batch_s must be 0 to 1 second, not {batch_s}")
-        super().__init__(linger_s=batch_s)
-        self._acks = AckWatch()
-
-    def process(self, messages: list[Message]) -> list[Message]:
-        for message in messages:
-            if "psdu" in message:
-                claim = parse_claim(message["psdu"])
-                message["protocol"], message["network"], message["source"] = claim
-                self.counters["acks_without_frame"] += self._acks.is_orphan(message)
-            elif "counters" in message:
-                self.add_counters(message)
-        return messages
+        super().__init__(Parsing(), linger_s=batch_s)

@@ -1,27 +1,20 @@
 """The C++ stages, wired up."""
 
+from collections.abc import Collection
+
 from gnuradio import gr
 
 from .. import rff_python as native
-from ..errors import RffError
 from ..files.samples import COMPONENTS
-
-
-def covered_channels(sample_rate_hz: float, center_hz: float) -> list[int]:
-    try:
-        channels: list[int] = native.BandPlan(sample_rate_hz, center_hz).channels
-    except ValueError as error:
-        raise RffError(str(error)) from error
-    if not channels:
-        raise RffError(
-            f"{sample_rate_hz / 1e6:g} MS/s at {center_hz / 1e6:g} MHz holds no whole "
-            "802.15.4 channel (2405 to 2480 MHz, 3 MHz each)"
-        )
-    return channels
+from ..phy import covered_channels
 
 
 class receiver(gr.hier_block2):
-    """Wideband samples in; frames with a good FCS and their measurements out."""
+    """Wideband samples in; frames with a good FCS and their measurements out.
+
+    Only `channels` are decoded, or all in the band if none are given. `threshold_db` is the
+    detector's, as signal plus noise over noise, and `min_correlation` is the correlator's.
+    """
 
     def __init__(
         self,
@@ -31,27 +24,35 @@ class receiver(gr.hier_block2):
         live: bool = False,
         keep_preamble: bool = True,
         keep_samples: bool = False,
+        channels: Collection[int] = (),
+        threshold_db: float = native.DEFAULT_THRESHOLD_DB,
+        min_correlation: float = native.DEFAULT_MIN_CORRELATION,
     ) -> None:
-        covered_channels(sample_rate_hz, center_hz)
-        self._detector = native.burst_detector(sample_format, sample_rate_hz, center_hz)
+        covered_channels(sample_rate_hz, center_hz, channels)
+        band = sample_format, sample_rate_hz, center_hz
+        self._detector = native.burst_detector(*band, list(channels), threshold_db)
+        self._channelizer = native.channelizer(*band, live, list(channels))
+        demodulator = native.demodulator(
+            self._channelizer, keep_preamble, keep_samples, min_correlation
+        )
         wideband = gr.io_signature(1, 1, 2 * COMPONENTS[sample_format].itemsize)
         super().__init__("receiver", wideband, gr.io_signature(0, 0, 0))
-        self.message_port_register_hier_out("out")
-        chain = [
-            native.channelizer(sample_format, sample_rate_hz, center_hz, live),
-            native.cfo_corrector(),
-            native.preamble_correlator(keep_preamble),
-            native.oqpsk_decoder(),
-            native.impairment_meter(keep_samples),
-        ]
-        self.connect(self, self._detector, (chain[0], 1))
-        self.connect(self, (chain[0], 0))
-        for before, after in zip(chain, chain[1:], strict=False):
-            self.msg_connect(before, "out", after, "in")
-        self.msg_connect(chain[-1], "out", self, "out")
-        self.message_port_register_hier_out("spectrum")
-        self.msg_connect(self._detector, "out", self, "spectrum")
+        self.connect(self, self._detector, (self._channelizer, 1))
+        self.connect(self, (self._channelizer, 0))
+        self.msg_connect(self._channelizer, "out", demodulator, "in")
+        for port, block in ("out", demodulator), ("spectrum", self._detector):
+            self.message_port_register_hier_out(port)
+            self.msg_connect(block, "out", self, port)
+
+    def set_center_hz(self, center_hz: float) -> None:
+        """Follows a source that has been retuned, and does not tag `rx_freq`."""
+        self._detector.set_center_hz(center_hz)
+        self._channelizer.set_center_hz(center_hz)
 
     def finish(self) -> None:
         """Ends the stream here, and lets everything already received drain."""
         self._detector.finish()
+
+    def failed_block(self) -> str:
+        """After the run: the block downstream whose failure ended it, or ""."""
+        return str(self._channelizer.failed_block())

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import RffError
 from ..files.recorder import Recorder
 from . import common
-from .sources import add_source_options, gather_frames
+from .sources import add_source_options, gather
 
 EXAMPLES = ("rff collect monday.sigmf-meta tuesday.sigmf-meta -o bursts --expect 0x0002,0x0005",)
 
@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
     if any(Path(path).resolve() == options.output.resolve() for path in options.inputs):
         raise RffError(f"{options.output} cannot be appended to itself")
     with Recorder(options.output, options.expect, math.inf) as recorder:
-        gather_frames(options, recorder.take, keep_preamble=True, keep_samples=options.whole_bursts)
+        gather(options, recorder.take, keep_preamble=True, keep_samples=options.whole_bursts)
     counts = recorder.counters
     unexpected = (
         f", {counts['frames_unexpected']} from other addresses left out" if options.expect else ""

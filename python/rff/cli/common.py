@@ -1,6 +1,7 @@
 """Option types, and the way every command ends."""
 
 import argparse
+import logging
 import math
 import os
 import re
@@ -58,10 +59,12 @@ def hertz(text: str) -> float:
 
 def channels(text: str) -> list[int]:
     """Such as 11-14,20."""
+    from ..phy import CHANNELS  # `rff doctor` uses this module where the bindings do not load
+
     chosen: set[int] = set()
     for part in text.split(","):
         first, _, last = part.partition("-")
-        if not 11 <= int(first) <= int(last or first) <= 26:
+        if not CHANNELS[0] <= int(first) <= int(last or first) <= CHANNELS[-1]:
             raise argparse.ArgumentTypeError(f"channels run from 11 to 26, not {part}")
         chosen.update(range(int(first), int(last or first) + 1))
     return sorted(chosen)
@@ -71,7 +74,15 @@ def words(text: str) -> list[str]:
     return [word.strip() for word in text.split(",") if word.strip()]
 
 
+def show_log(level: int) -> None:
+    """Sends gr-rff's log to standard error, from `level` up."""
+    log = logging.getLogger(__name__.rpartition(".cli")[0])
+    log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
+    log.setLevel(level)
+
+
 def run_command(name: str, command: Callable[[], int | None]) -> int:
+    show_log(logging.INFO)
     try:
         return command() or 0
     except KeyboardInterrupt:

@@ -26,9 +26,9 @@ def _copy_examples() -> list[str]:
     folder = Path("rff-flowgraphs")
     folder.mkdir(exist_ok=True)
     copies = []
-    # Companion shows the last one, which is to be the one that needs no radio.
+    # Companion shows the first one, which is to be the one that needs no radio.
     for shipped in sorted(
-        (SHARE / "gr-rff").glob("*.grc"), key=lambda path: ("demo" in path.name, path)
+        (SHARE / "gr-rff").glob("*.grc"), key=lambda path: ("demo" not in path.name, path)
     ):
         if not (folder / shipped.name).exists():
             shutil.copyfile(shipped, folder / shipped.name)

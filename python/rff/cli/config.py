@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from ..errors import RffError
@@ -14,29 +15,36 @@ else:
 _PATH_OPTIONS = ("recording", "model", "jsonl", "pcap", "record", "evidence", "keys")
 
 
-def config_defaults(path: Path, parser: argparse.ArgumentParser) -> dict[str, object]:
-    """Keys are the long options. Paths count from the file's own folder."""
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise RffError(f"{path}: {error}") from error
+def convert_settings(
+    settings: Mapping[str, object], parser: argparse.ArgumentParser
+) -> dict[str, object]:
+    """From values by long option to checked values by the configuration's field."""
     actions = {
-        action.dest: action
+        (action.option_strings or [action.dest])[-1].lstrip("-"): action
         for action in parser._actions
         if action.dest not in ("help", "config", "version")
     }
-    defaults: dict[str, object] = {}
+    converted: dict[str, object] = {}
     for key, value in settings.items():
-        name = key.replace("-", "_")
-        if name not in actions:
-            raise RffError(f"{path}: there is no option {key!r}")
+        if not (action := actions.get(key.replace("_", "-"))):
+            raise RffError(f"there is no option {key!r}")
         try:
-            defaults[name] = _convert(actions[name], value)
+            converted[action.dest] = _convert(action, value)
         except (ValueError, argparse.ArgumentTypeError) as error:
-            raise RffError(f"{path}: {key}: {error}") from error
-        if name in _PATH_OPTIONS and value not in ("", "-"):
-            defaults[name] = str(path.parent / Path(str(value)).expanduser())
-    return defaults
+            raise RffError(f"{key}: {error}") from error
+    return converted
+
+
+def read_settings(path: Path, parser: argparse.ArgumentParser) -> dict[str, object]:
+    """Keys are the long options. Paths count from the file's own folder."""
+    try:
+        settings = convert_settings(tomllib.loads(path.read_text(encoding="utf-8-sig")), parser)
+    except ValueError as error:
+        raise RffError(f"{path}: {error}") from error
+    for name in _PATH_OPTIONS:
+        if settings.get(name, "") not in ("", "-"):
+            settings[name] = str(path.parent / Path(str(settings[name])).expanduser())
+    return settings
 
 
 def _convert(action: argparse.Action, value: object) -> object:

@@ -5,7 +5,9 @@ import tempfile
 from pathlib import Path
 
 from ..errors import RffError
-from . import main, monitor
+from ..service.config import MonitorConfig
+from ..service.monitor import Monitor
+from . import main
 
 EXAMPLES = ("rff demo", "rff demo --keep demo")
 IMPERSONATED = "0x0005"
@@ -45,10 +47,6 @@ def prepare(folder: Path) -> tuple[Path, Path]:
 def run(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="rff-demo-") as scratch:
         recording, model = prepare(options.keep or Path(scratch))
-        summary = monitor.monitor(
-            monitor.parse_options(
-                _step("Monitor it", "rff_monitor.py", recording, "--model", model)
-            )
-        )
-    if not summary["alerts"]:
+        summary = Monitor(MonitorConfig(recording=recording, model=model, view="devices")).run()
+    if not summary.counters["alerts"]:
         raise RffError("the impostor was not caught")

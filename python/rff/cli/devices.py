@@ -1,19 +1,18 @@
 """rff devices"""
 
 import argparse
-import fcntl
-import os
 from pathlib import Path
 
+from .. import words
 from ..errors import RffError
 from ..files.device_list import apply_tags
+from ..files.model_file import locked, save_keeping_previous
 from ..identity import enrolment
 from ..identity.model import Model
-from ..outputs import words
 from ..protocol.claims import only_identity, parse_pattern
 from . import common
 from .enroll import device_table
-from .sources import add_source_options, gather_frames
+from .sources import add_source_options, gather
 
 EXAMPLES = (
     "rff devices list site.onnx",
@@ -79,15 +78,11 @@ def run(options: argparse.Namespace) -> None:
         candidates = enrolment.Candidates()
         if "inputs" in options:
             parse_pattern(options.address)
-            gather_frames(options, candidates.add)
+            gather(options, candidates.add)
         # Read again under a lock, so that two changes at once both hold.
-        folder = os.open(options.model.resolve().parent, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
+        with locked(options.model):
             model = _changed(Model.load(options.model), options, candidates)
-            model.save(options.model)
-        finally:
-            os.close(folder)
+            save_keeping_previous(model, options.model)
     print(device_table(model.card), end="\n\n")
     changes = [
         (c["time"], c["action"], words.some(c["devices"].split(), 4)) for c in model.card.history

@@ -1,8 +1,7 @@
 """rff doctor"""
 
 import argparse
-import contextlib
-import io
+import logging
 import re
 import sys
 import tempfile
@@ -126,29 +125,28 @@ def _socket_buffer() -> Finding:
 
 
 def _speed(rate_hz: float) -> Finding:
-    from ..blocks.receiver import covered_channels
-    from ..phy import HART_CHANNELS
+    from ..phy import HART_CHANNELS, covered_channels
+    from ..service.config import MonitorConfig
+    from ..service.monitor import Monitor
     from ..service.tuning import best_center_hz
     from ..sim.air import Tuning
     from ..sim.plant import Site, Traffic
     from ..sim.receiver import Receiver
     from ..sim.scene import write_plant
-    from . import monitor
 
     tuning = Tuning(rate_hz, best_center_hz(rate_hz, HART_CHANNELS))
     channels = covered_channels(rate_hz, tuning.center_hz)
     speeds = []
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
+    common.show_log(logging.WARNING)
+    with tempfile.TemporaryDirectory() as folder:
         for links in 1, min(len(channels), 15):
             path = Path(folder) / "trial"
             write_plant(
                 path, Site(radios=30), Traffic(0, _TRIAL_S, links, channels), Receiver(), tuning
             )
             began_s = time.monotonic()
-            summary = monitor.monitor(
-                monitor.parse_options([str(path), "--repeat", "--duration=0.7", "--view=none"])
-            )
-            speeds.append(summary["samples"] / rate_hz / (time.monotonic() - began_s))
+            summary = Monitor(MonitorConfig(recording=path, repeat=True, duration_s=0.7)).run()
+            speeds.append(summary.counters["samples"] / rate_hz / (time.monotonic() - began_s))
     found = f"{speeds[0]:.1f} times real time at {rate_hz / 1e6:g} MS/s"
     found += f", and {speeds[1]:.1f} with every channel busy"
     if speeds[1] > 1.3:

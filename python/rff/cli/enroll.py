@@ -3,15 +3,15 @@
 import argparse
 from pathlib import Path
 
+from .. import words
 from ..errors import RffError
-from ..files.atomic import write_atomically
 from ..files.device_list import apply_tags
+from ..files.model_file import locked, save_keeping_previous
 from ..identity import enrolment
 from ..identity.card import Card
-from ..outputs import words
 from ..protocol.claims import find_identity, parse_pattern
 from . import common
-from .sources import add_source_options, gather_frames
+from .sources import add_source_options, gather
 
 EXAMPLES = (
     "rff enroll monday.sigmf-meta -o site.onnx",
@@ -50,7 +50,7 @@ def run(options: argparse.Namespace) -> None:
     for text in options.expect:
         parse_pattern(text)
     candidates = enrolment.Candidates()
-    gather_frames(options, candidates.add)
+    gather(options, candidates.add)
     bursts = candidates.columns()
     if options.expect:
         found = {text: find_identity(text, list(bursts)) for text in options.expect}
@@ -61,11 +61,9 @@ def run(options: argparse.Namespace) -> None:
         bursts = {i: bursts[i] for identities in found.values() for i in identities}
     model = enrolment.enrol(bursts, candidates.simulated)
     remarks = apply_tags(options.tags, model.card) if options.tags else []
-    if options.output.exists():
-        earlier = Path(f"{options.output}.previous")
-        write_atomically(earlier, options.output.read_bytes())
-        remarks.append(f"the model that was there is now {earlier}")
-    model.save(options.output)
+    with locked(options.output):
+        if earlier := save_keeping_previous(model, options.output):
+            remarks.append(f"the model that was there is now {earlier}")
 
     print(device_table(model.card), *remarks, sep="\n")
     if rare := candidates.too_few():

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .. import words
 from ..files.dataset import Dataset
 from ..identity.model import Model
-from ..outputs import words
 from ..research.evaluation import evaluate
 from ..research.examples import Examples
 

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from .. import words
 from ..errors import RffError
-from ..outputs import words
 from ..research import results
 from ..research.experiments import EXPERIMENTS, Plan, run_experiment
 from ..research.grids import SIZES

@@ -2,13 +2,15 @@
 
 import argparse
 import contextlib
-import io
+import logging
 import os
 import sys
+from pathlib import Path
 
 from .. import __version__
 from ..outputs.pcapng import LINK_TYPE
 from . import common
+from .config import convert_settings
 
 _SETTINGS = {
     "config": ("Configuration (TOML)", "fileselect"),
@@ -23,19 +25,17 @@ _SETTINGS = {
 
 
 def _capture(options: argparse.Namespace) -> None:
-    from . import monitor
+    from ..service.monitor import Monitor
+    from .monitor import make_parser, read_config
 
-    values = {name: getattr(options, name.replace("-", "_")) for name in _SETTINGS}
-    recording = values.pop("recording")
-    arguments = [f"--{name}={value}" for name, value in values.items() if value]
-    arguments += [
-        f"--pcap={options.fifo}",
-        "--view=none",
-        *(["--", recording] if recording else []),
-    ]
     # Wireshark takes anything on standard error for a failure.
-    with contextlib.redirect_stderr(io.StringIO()), contextlib.suppress(BrokenPipeError):
-        monitor.monitor(monitor.parse_options(arguments))
+    common.show_log(logging.ERROR)
+    settings = {name: getattr(options, name.replace("-", "_")) for name in _SETTINGS}
+    toml = settings.pop("config")
+    given = {name: value for name, value in settings.items() if value}
+    overrides = convert_settings(given | {"pcap": options.fifo, "view": "none"}, make_parser())
+    with contextlib.suppress(BrokenPipeError):
+        Monitor(read_config(Path(toml) if toml else None, overrides)).run()
 
 
 def main() -> None:

@@ -8,8 +8,8 @@ from ..files.dataset import Dataset
 from ..files.evidence import ALERT_FILE, MODEL_FILE
 from ..identity.model import Model
 from ..identity.verifier import Verifier
-from ..outputs import words
-from ..outputs.json_lines import to_json
+from ..messages import Event
+from ..messages.json_form import to_json
 
 EXAMPLES = (
     "rff replay evidence/20270102T101500Z-1229-0x0005-*",
@@ -37,10 +37,9 @@ def run(options: argparse.Namespace) -> None:
     verifier = Verifier(model, allow_simulated=True)
     for frames in dataset.frames("preamble" in model.columns):
         for event in verifier.process(frames):
-            event.pop("bursts", None)
             if options.json:
                 print(to_json(event))
-            elif event["event"] != "frame":
-                print(words.line(event))
+            elif isinstance(event, Event):
+                print(event.line)
     if not options.json:
         print(", ".join(f"{name} {count}" for name, count in verifier.counters.items() if count))

@@ -1,32 +1,32 @@
 """rff report"""
 
 import argparse
-import json
-import sys
+import logging
 from pathlib import Path
 
 from ..errors import RffError
-from ..files.recording import SIGMF_DATATYPES
+from ..messages.json_form import from_json
 from ..outputs.site_report import SiteReport
 from ..progress import progress
-from . import common, monitor
+from ..service.config import MonitorConfig
+from ..service.monitor import Monitor
+from . import common
+from .sources import add_recording_options, configured
 
 EXAMPLES = (
     "rff report events.jsonl -o site.html",
     "rff report tuesday.sigmf-meta --model site.onnx -o site.html",
 )
-_MONITOR_OPTIONS = ("model", "format", "sample-rate", "center-freq")
+_log = logging.getLogger(__name__)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("input", type=Path, help="an event log, or a recording")
     add("-o", "--output", type=Path, default=Path("report.html"), metavar="HTML")
-    add = parser.add_argument_group("for a recording").add_argument
-    add("--model", metavar="ONNX")
-    add("--format", choices=SIGMF_DATATYPES)
-    add("--sample-rate", metavar="HZ")
-    add("--center-freq", metavar="HZ")
+    group = parser.add_argument_group("for a recording")
+    group.add_argument("--model", metavar="ONNX")
+    add_recording_options(group)
 
 
 def _read_log(path: Path, report: SiteReport) -> None:
@@ -34,7 +34,8 @@ def _read_log(path: Path, report: SiteReport) -> None:
     with path.open(encoding="utf-8-sig", errors="replace") as log:
         for number, line in enumerate(progress(log, "reading"), 1):
             try:
-                report.write([json.loads(line)] if line.strip() else [])
+                if line.strip():
+                    report.add(from_json(line))
             except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
                 damaged.append(number)
     if damaged and len(damaged) >= report.event_count:
@@ -43,24 +44,20 @@ def _read_log(path: Path, report: SiteReport) -> None:
             f"its --format"
         )
     if damaged:
-        print(
-            f"{path}: {len(damaged)} damaged lines were skipped, from line {damaged[0]}",
-            file=sys.stderr,
+        _log.warning(
+            "%s: %d damaged lines were skipped, from line %d", path, len(damaged), damaged[0]
         )
 
 
 def run(options: argparse.Namespace) -> None:
     common.check_output(options.output, ".html")
     report = SiteReport()
-    if options.input.is_file() and ".sigmf" not in options.input.name and not options.format:
+    if options.input.is_file() and ".sigmf" not in options.input.name and not options.sample_format:
         if options.model:
             raise RffError("an event log has its verdicts already; --model is for a recording")
         _read_log(options.input, report)
     else:
-        values = {name: getattr(options, name.replace("-", "_")) for name in _MONITOR_OPTIONS}
-        arguments = [f"--{name}={value}" for name, value in values.items() if value]
-        monitor.monitor(
-            monitor.parse_options([*arguments, "--view=none", "--", str(options.input)]), [report]
-        )
+        config = configured(MonitorConfig, vars(options) | {"recording": options.input})
+        Monitor(config, [report]).run()
     report.save(options.output, options.input.name)
     print(options.output)

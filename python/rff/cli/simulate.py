@@ -5,12 +5,11 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from ..blocks.receiver import covered_channels
 from ..errors import RffError
 from ..files.dataset import DatasetWriter
 from ..files.recording import open_recording, sigmf_paths
 from ..files.samples import COMPONENTS
-from ..phy import HART_CHANNELS
+from ..phy import HART_CHANNELS, covered_channels
 from ..protocol.claims import parse_address
 from ..sim.air import Tuning
 from ..sim.bursts import Conditions, fill_dataset

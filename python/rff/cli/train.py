@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from .. import words
 from ..files.dataset import Dataset
-from ..outputs import words
 from ..research.recipe import PAPER_MODELS, TITLES, Recipe
 from ..research.splits import FEWEST_BURSTS
 from ..research.training import train

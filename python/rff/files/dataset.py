@@ -7,16 +7,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from .. import rff_python as native
+from ..atomic import write_atomically
 from ..errors import RffError
-from ..link.wire import FLAGS, NAME_BYTES
-from ..phy import IMPAIRMENT_NAMES, WINDOW_LENGTH, WINDOW_RATE_HZ, Message, air_time_s
+from ..messages import Frame, specs
+from ..messages.stream import NAME_BYTES
+from ..phy import (
+    CHANNELS,
+    IMPAIRMENT_NAMES,
+    MAX_PSDU_BYTES,
+    WINDOW_LENGTH,
+    WINDOW_RATE_HZ,
+    air_time_s,
+)
 from ..protocol.claims import Identity, parse_claim
-from .atomic import write_atomically
 from .recording import sigmf_global
 
 FORMAT_VERSION = 1
@@ -25,20 +33,32 @@ WHOLE_BURST_LEAD = 2000
 """Samples kept before a whole burst's first chip."""
 _WHOLE_BURST_TAIL = 200
 
-_SCALARS = [
-    ("time", "<f8"), ("sample", "<i8"), ("channel", "u1"), ("snr_db", "<f4"), ("cfo_hz", "<f4"),
-    ("clock_ppm", "<f4"), ("correlation", "<f4"), *((flag, "?") for flag in FLAGS),
-]  # fmt: skip
+_STORED = {name: spec.stored for name, spec in specs(Frame).items() if spec.stored}
+_LABELLED = (
+    "time", "sample", "channel", "snr_db", "cfo_hz", "clock_ppm", "correlation",
+    "clipped", "interference", "partial_preamble", "snr_estimated", "simulated",
+)  # fmt: skip
 LABELS = np.dtype(
     [
-        *_SCALARS,
-        ("network", "<i4"), ("source", "S23"), ("receiver", f"S{NAME_BYTES}"),
-        ("psdu_bytes", "u1"), ("burst_end", "<i8"),
+        *((name, _STORED[name]) for name in (*_LABELLED, "network", "source")),
+        ("receiver", f"S{NAME_BYTES}"), ("psdu_bytes", "u1"), ("burst_end", "<i8"),
     ]
 )  # fmt: skip
+"""The records of labels.bin, which never change."""
+_COLUMNS = {
+    name: np.dtype(stored)
+    for name, stored in _STORED.items()
+    if name not in (*(LABELS.names or ()), "protocol")
+}
+"""Every other stored field of Frame has a file NAME.column. Rows past its end, as in a dataset
+from before the field existed, have the field's default."""
 _TERMS = (len(IMPAIRMENT_NAMES),)
 _DETAILS = np.dtype(
-    [("psdu", "u1", (127,)), ("impairments", "<f4", _TERMS), ("impairment_variance", "<f4", _TERMS)]
+    [
+        ("psdu", "u1", (MAX_PSDU_BYTES,)),
+        ("impairments", "<f4", _TERMS),
+        ("impairment_variance", "<f4", _TERMS),
+    ]
 )
 _PREAMBLES = np.dtype([("preamble", "<c8", (WINDOW_LENGTH,))])
 # Labels come last, so that a row counts only once all of it is written.
@@ -61,6 +81,13 @@ def _whole_rows(folder: Path) -> int:
         if (folder / name).is_symlink() or not (folder / name).is_file():
             raise RffError(f"{folder / name} is missing or is not a plain file")
     return min((folder / name).stat().st_size // row.itemsize for name, row in _TABLES.items())
+
+
+def _column_path(folder: Path, name: str) -> Path:
+    path = folder / f"{name}.column"
+    if path.is_symlink():
+        raise RffError(f"{path} is not a plain file")
+    return path
 
 
 def _create(folder: Path) -> None:
@@ -107,57 +134,69 @@ class DatasetWriter(ExitStack):
         for name, row in _TABLES.items():
             self._files[name].truncate(self.count * row.itemsize)
         self._files[_WHOLE_BURSTS].truncate(8 * self._burst_end)
+        self._columns = {name: self._open_column(folder, name) for name in _COLUMNS}
         self._resamplers: dict[float, Any] = {}
+
+    def _open_column(self, folder: Path, name: str) -> BinaryIO:
+        path, row_bytes = _column_path(folder, name), _COLUMNS[name].itemsize
+        file = self.enter_context(path.open("ab"))
+        held = min(path.stat().st_size // row_bytes, self.count)
+        file.truncate(held * row_bytes)
+        file.write(np.full(self.count - held, getattr(Frame, name), _COLUMNS[name]).tobytes())
+        return file
 
     @property
     def size_bytes(self) -> int:
-        return self.count * sum(row.itemsize for row in _TABLES.values()) + 8 * self._burst_end
+        row_bytes = sum(row.itemsize for row in (*_TABLES.values(), *_COLUMNS.values()))
+        return self.count * row_bytes + 8 * self._burst_end
 
-    def append(self, frames: Sequence[Message]) -> None:
+    def append(self, frames: Sequence[Frame]) -> None:
         tables = {name: np.zeros(len(frames), row) for name, row in _TABLES.items()}
         preambles, details, labels = tables.values()
         for i, frame in enumerate(frames):
-            if "samples" in frame:
+            if frame.samples is not None:
                 self._burst_end += (
                     self._files[_WHOLE_BURSTS].write(self._uncorrected(frame).data) // 8
                 )
-            psdu, network = frame["psdu"], frame["network"]
-            preambles["preamble"][i] = frame.get("preamble", 0)
+            psdu, network = frame.psdu, frame.network
+            preambles["preamble"][i] = 0 if frame.preamble is None else frame.preamble
             details[i] = (
-                np.frombuffer(psdu.ljust(127, b"\0"), "u1"),
-                frame["impairments"],
-                frame["impairment_variance"],
+                np.frombuffer(psdu.ljust(MAX_PSDU_BYTES, b"\0"), "u1"),
+                frame.impairments,
+                frame.impairment_variance,
             )
             labels[i] = (
-                *(frame.get(name, 0) for name, _ in _SCALARS),
+                *(getattr(frame, name) for name in _LABELLED),
                 -1 if network is None else network,
-                (frame["source"] or "").encode(),
-                frame.get("receiver", "").encode(),
+                (frame.source or "").encode(),
+                frame.receiver.encode(),
                 len(psdu),
                 self._burst_end,
             )
         self._files[_WHOLE_BURSTS].flush()
+        for name, file in self._columns.items():
+            file.write(np.array([getattr(f, name) for f in frames], _COLUMNS[name]).tobytes())
+            file.flush()
         for name, table in tables.items():
             self._files[name].write(table.tobytes())
             self._files[name].flush()
         self.count += len(frames)
 
-    def _uncorrected(self, frame: Message) -> np.ndarray:
+    def _uncorrected(self, frame: Frame) -> np.ndarray:
         """Centred on the channel, with the carrier offset put back."""
-        rate_hz = frame["sample_rate_hz"]
+        assert frame.sample_rate_hz and frame.start_index is not None
+        rate_hz = frame.sample_rate_hz
         if rate_hz not in self._resamplers:
             self._resamplers = {rate_hz: native.Resampler(rate_hz, WINDOW_RATE_HZ, beta=4.5)}
         step = rate_hz / WINDOW_RATE_HZ
         count = (
             WHOLE_BURST_LEAD
-            + round(air_time_s(len(frame["psdu"])) * WINDOW_RATE_HZ)
+            + round(air_time_s(len(frame.psdu)) * WINDOW_RATE_HZ)
             + _WHOLE_BURST_TAIL
         )
-        first = frame["start_index"] - WHOLE_BURST_LEAD * step
+        first = frame.start_index - WHOLE_BURST_LEAD * step
         read = self._resamplers[rate_hz].read
-        return np.asarray(
-            read(frame["samples"], first, step, count, frame["cfo_hz"] / WINDOW_RATE_HZ)
-        )
+        return np.asarray(read(frame.samples, first, step, count, frame.cfo_hz / WINDOW_RATE_HZ))
 
 
 class Dataset:
@@ -170,7 +209,9 @@ class Dataset:
             if (count := _whole_rows(self.folder))
             else np.zeros(0, LABELS)
         )
-        if not np.all((self.labels["channel"] >= 11) & (self.labels["channel"] <= 26)):
+        if not np.all(
+            (self.labels["channel"] >= CHANNELS[0]) & (self.labels["channel"] <= CHANNELS[-1])
+        ):
             raise RffError(f"{self.folder} is damaged: its labels name no channel")
 
     def __len__(self) -> int:
@@ -211,35 +252,44 @@ class Dataset:
                 os.preadv(file.fileno(), [raw[i * size : (i + 1) * size]], row * size)
         return table
 
+    @cached_property
+    def _later_columns(self) -> dict[str, np.ndarray]:
+        columns = {}
+        for name, dtype in _COLUMNS.items():
+            columns[name] = np.full(len(self), getattr(Frame, name), dtype)
+            if (path := _column_path(self.folder, name)).is_file():
+                held = np.fromfile(
+                    path, dtype, min(path.stat().st_size // dtype.itemsize, len(self))
+                )
+                columns[name][: len(held)] = held
+        return columns
+
     def columns(self, rows: np.ndarray, names: Iterable[str]) -> dict[str, np.ndarray]:
-        columns: dict[str, np.ndarray] = {}
         wanted = set(names)
+        columns = {name: self._later_columns[name][rows] for name in wanted & _COLUMNS.keys()}
         for file_name, row in _TABLES.items():
             if held := wanted.intersection(row.names or ()):
                 table = self.labels[rows] if row is LABELS else self._read(file_name, rows)
                 columns |= {name: table[name] for name in held}
         return columns
 
-    def frames(self, with_preambles: bool = False) -> Iterator[list[Message]]:
+    def frames(self, with_preambles: bool = False) -> Iterator[list[Frame]]:
         """Batches of frames as the receiver gave them, less the whole bursts."""
-        names = [*(name for name, _ in _SCALARS), "receiver", "psdu_bytes"]
+        scalars = [*_LABELLED, *_COLUMNS, "network", "source", "receiver", "psdu_bytes"]
         arrays = ["psdu", "impairments", "impairment_variance"] + ["preamble"] * with_preambles
         for begin in range(0, len(self), 1024):
             rows = np.arange(begin, min(begin + 1024, len(self)))
-            columns = self.columns(rows, arrays)
+            columns = self.columns(rows, scalars + arrays)
             frames = []
-            for i, values in enumerate(self.labels[rows][[*names, "network", "source"]].tolist()):
-                frame = dict(zip(names, values, strict=False)) | {
-                    key: columns[key][i].copy() for key in arrays
-                }
-                frame["psdu"] = frame["psdu"][: frame.pop("psdu_bytes")].tobytes()
-                frame["receiver"] = frame["receiver"].decode(errors="replace")
-                frame["protocol"] = parse_claim(frame["psdu"])[0]
-                frame["network"], frame["source"] = (
-                    None if values[-2] < 0 else values[-2],
-                    values[-1].decode(),
-                )
-                frames.append(frame)
+            for i, values in enumerate(zip(*(columns[n].tolist() for n in scalars), strict=True)):
+                fields = dict(zip(scalars, values, strict=True))
+                fields |= {name: columns[name][i].copy() for name in arrays}
+                fields["psdu"] = fields["psdu"][: fields.pop("psdu_bytes")].tobytes()
+                fields["protocol"] = parse_claim(fields["psdu"])[0]
+                fields["network"] = None if fields["network"] < 0 else fields["network"]
+                for name in "source", "receiver":
+                    fields[name] = fields[name].decode(errors="replace")
+                frames.append(Frame.build(fields))
             yield frames
 
     def whole_burst(self, row: int) -> np.ndarray:

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..phy import Message
+from ..messages import Frame
 from ..protocol.claims import parse_pattern
 from .dataset import DatasetWriter
+
+DEFAULT_DATASET_BYTES = 20e9
 
 
 class Recorder(DatasetWriter):
@@ -18,12 +20,12 @@ class Recorder(DatasetWriter):
         self._most_bytes = most_bytes
         self.counters = Counter(frames_recorded=0, frames_unexpected=0, frames_past_record_limit=0)
 
-    def _is_expected(self, frame: Message) -> bool:
-        patterns = {(frame["network"], frame["source"]), (None, frame["source"])}
+    def _is_expected(self, frame: Frame) -> bool:
+        patterns = {(frame.network, frame.source), (None, frame.source)}
         return not self._expected or bool(patterns & self._expected)
 
-    def take(self, messages: Sequence[Message]) -> None:
-        named = [message for message in messages if "impairments" in message and message["source"]]
+    def take(self, heard: Sequence[Frame]) -> None:
+        named = [frame for frame in heard if frame.impairments is not None and frame.source]
         frames = list(filter(self._is_expected, named))
         self.counters["frames_unexpected"] += len(named) - len(frames)
         if self.size_bytes >= self._most_bytes:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..phy import Message
+from ..messages import Frame
 from .inputs import to_columns
 from .residuals import Residuals, Shift
 
@@ -25,9 +25,9 @@ class CommonShift:
 
     def __init__(self) -> None:
         self.shift: Shift | None = None
-        self._latest: OrderedDict[int, deque[Message]] = OrderedDict()
+        self._latest: OrderedDict[int, deque[Frame]] = OrderedDict()
 
-    def observe(self, device: int, frame: Message) -> None:
+    def observe(self, device: int, frame: Frame) -> None:
         if device not in self._latest:
             self._latest[device] = deque(maxlen=_WITNESS_BURSTS)
             if len(self._latest) > _WITNESSES:
@@ -36,14 +36,13 @@ class CommonShift:
         self._latest.move_to_end(device)
 
     def test(
-        self, model: "Model", device: int, suspects: Sequence[Message]
+        self, model: "Model", device: int, suspects: Sequence[Frame]
     ) -> tuple[str, Shift | None]:
         """Whether the other devices have shifted as the suspects did: "yes", "no" or "perhaps"."""
         witnesses = {
             other: frames
             for other, latest in self._latest.items()
-            if other != device
-            and (frames := [f for f in latest if f["time"] >= suspects[0]["time"]])
+            if other != device and (frames := [f for f in latest if f.time >= suspects[0].time])
         }
         if not witnesses or not model.can_pool:
             return "no", None

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import asdict
 from datetime import datetime, timezone
 
@@ -9,7 +10,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..errors import RffError
-from ..phy import CHANNELS, Message
+from ..messages import Frame
+from ..phy import CHANNELS
 from ..progress import progress
 from ..protocol.claims import Identity
 from .card import Card, Device
@@ -42,26 +44,27 @@ class Candidates:
     """Gathers each address's usable bursts in order: all of them, or an even sample of many."""
 
     def __init__(self) -> None:
-        self._frames: dict[Identity, list[Message]] = defaultdict(list)
+        self._frames: dict[Identity, list[Frame]] = defaultdict(list)
         self._seen: dict[Identity, int] = defaultdict(int)
         self._rng = np.random.default_rng(0)
         self.simulated = False
 
-    def add(self, frames: Iterable[Message]) -> None:
+    def add(self, frames: Iterable[Frame]) -> None:
         for frame in frames:
-            if frame["source"] is None or flaw(frame):
+            if frame.source is None or frame.impairments is None or flaw(frame):
                 continue
-            identity = Identity(frame["network"], frame["source"])
+            identity = Identity(frame.network, frame.source)
             kept = self._frames[identity]
             if len(self._frames) > _MOST_ADDRESSES:
                 raise RffError(
                     f"over {_MOST_ADDRESSES} addresses were heard; some must be invented"
                 )
-            if self._seen and frame["simulated"] != self.simulated:
+            if self._seen and frame.simulated != self.simulated:
                 raise RffError(_MIXED)
-            self.simulated = frame["simulated"]
+            self.simulated = frame.simulated
             self._seen[identity] += 1
-            slim = {key: frame.get(key, "") for key in (*COLUMNS, "psdu")}
+            slim = copy(frame)
+            slim.preamble = slim.samples = None
             if len(kept) < MOST_BURSTS:
                 kept.append(slim)
             elif (place := self._rng.integers(self._seen[identity])) < MOST_BURSTS:

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from ..phy import Message
+from ..messages import Frame
 from .card import Pooling
 
 ALERT_EVIDENCE = 16.0
@@ -45,26 +45,26 @@ class Suspicion:
     since_s: float = 0.0
     latest_s: float = 0.0
     mismatches: int = 0
-    bursts: deque[Message] = field(default_factory=lambda: deque(maxlen=_KEPT_BURSTS))
+    bursts: deque[Frame] = field(default_factory=lambda: deque(maxlen=_KEPT_BURSTS))
     """All that the sums rest on, so that a replay decides the same."""
-    suspects: deque[Message] = field(default_factory=lambda: deque(maxlen=_KEPT_SUSPECTS))
-    clear_matches: deque[Message] = field(default_factory=lambda: deque(maxlen=4))
+    suspects: deque[Frame] = field(default_factory=lambda: deque(maxlen=_KEPT_SUSPECTS))
+    clear_matches: deque[Frame] = field(default_factory=lambda: deque(maxlen=4))
     """A close stranger's bursts may match too, but narrowly."""
     undecided: Majority = field(default_factory=Majority)
     mismatching: Majority = field(default_factory=Majority)
 
-    def add(self, frame: Message, evidence: float, margin: float | None) -> bool:
+    def add(self, frame: Frame, evidence: float, margin: float | None) -> bool:
         """Returns whether to look for a group. A model that cannot pool gives no margin."""
         if evidence > 0:
             if self.evidence == 0:
-                self.since_s, self.mismatches = frame["time"], 0
-            self.latest_s = frame["time"]
+                self.since_s, self.mismatches = frame.time, 0
+            self.latest_s = frame.time
             self.mismatches += 1
             self.suspects.append(frame)
         self.evidence = _bounded(self.evidence + evidence)
         doubt = 0.0 if margin is None else _DOUBT.evidence(margin - _DOUBTFUL_MARGIN)
         self.doubt = _bounded(self.doubt + doubt)
-        if frame["verdict"] == "match" and doubt <= 0:
+        if frame.verdict == "match" and doubt <= 0:
             self.clear_matches.append(frame)
         if self.evidence == 0:
             self.suspects.clear()
@@ -74,19 +74,19 @@ class Suspicion:
             self.bursts.clear()
         return doubt > 0 and self.doubt > _ENOUGH_DOUBT and self.evidence < ALERT_EVIDENCE
 
-    def convict(self, group: list[Message]) -> None:
+    def convict(self, group: list[Frame]) -> None:
         """These bursts together are evidence enough."""
         if self.is_open:
-            self.mismatches += sum(frame["time"] > self.latest_s for frame in group)
+            self.mismatches += sum(frame.time > self.latest_s for frame in group)
         else:
-            self.since_s, self.mismatches = group[0]["time"], len(group)
+            self.since_s, self.mismatches = group[0].time, len(group)
             self.suspects = deque(group, _KEPT_SUSPECTS)
-        self.evidence, self.latest_s = ALERT_EVIDENCE, max(self.latest_s, group[-1]["time"])
+        self.evidence, self.latest_s = ALERT_EVIDENCE, max(self.latest_s, group[-1].time)
 
     @property
     def genuine_still_heard(self) -> bool:
         suspected = set(map(id, self.suspects))
-        return any(f["time"] >= self.since_s and id(f) not in suspected for f in self.clear_matches)
+        return any(f.time >= self.since_s and id(f) not in suspected for f in self.clear_matches)
 
     @property
     def is_due(self) -> bool:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..phy import IMPAIRMENT_NAMES, WINDOW_LENGTH, Message
+from ..messages import Frame
+from ..phy import IMPAIRMENT_NAMES, WINDOW_LENGTH
 
 Columns = Mapping[str, np.ndarray]
 """One row for each burst, under the frame's keys."""
@@ -80,9 +81,9 @@ def make_input(name: str, columns: Columns) -> np.ndarray:
     return np.ascontiguousarray(derive(columns[column]), dtype)
 
 
-def to_columns(frames: Sequence[Message], names: Iterable[str]) -> dict[str, np.ndarray]:
+def to_columns(frames: Sequence[Frame], names: Iterable[str]) -> dict[str, np.ndarray]:
     return {
-        name: np.array([len(f["psdu"]) if name == "psdu_bytes" else f[name] for f in frames])
+        name: np.array([len(f.psdu) if name == "psdu_bytes" else getattr(f, name) for f in frames])
         for name in names
     }
 

@@ -11,8 +11,8 @@ import onnxruntime
 from google.protobuf.message import DecodeError
 from google.protobuf.message import Message as Proto
 
+from ..atomic import write_atomically
 from ..errors import RffError, one_line
-from ..files.atomic import write_atomically
 from .card import METADATA_KEY, Card
 from .inputs import (
     CANDIDATES,

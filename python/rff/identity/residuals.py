@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..phy import Message
+from ..messages import Frame
 from .inputs import Columns, to_columns
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Shift(NamedTuple):
 class Residuals:
     """Members and groups are places in `frames`."""
 
-    def __init__(self, model: "Model", device: int, frames: Sequence[Message]) -> None:
+    def __init__(self, model: "Model", device: int, frames: Sequence[Frame]) -> None:
         self._model, self._device = model, device
         self._columns = to_columns(frames, model.columns)
         results = model.run(self._columns, np.full(len(frames), device))

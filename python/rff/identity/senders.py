@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..phy import Message, channel_center_hz
+from ..messages import Frame
+from ..phy import channel_center_hz
 from .inputs import Columns, to_columns
 from .priors import TOLERATED_SIGMA
 from .residuals import Residuals, Shift
@@ -32,7 +33,7 @@ _MOST_SIGMA = 3.5
 class Group(NamedTuple):
     evidence: float
     """In nats, less what it took to pick these bursts out."""
-    frames: list[Message]
+    frames: list[Frame]
 
 
 def carriers_ppm(columns: Columns) -> np.ndarray:
@@ -99,14 +100,14 @@ def _nats_beside(bursts: Residuals, members: np.ndarray, others: np.ndarray) -> 
 
 
 def strangest_group(
-    model: "Model", device: int, frames: Sequence[Message], shift: Shift | None
+    model: "Model", device: int, frames: Sequence[Frame], shift: Shift | None
 ) -> Group:
     """Among an address's latest bursts, those that best show one sender who is not enrolled."""
     frames = frames[-_WINDOW_BURSTS:]
     bursts = Residuals(model, device, frames)
     carriers = carriers_ppm(to_columns(frames, ("cfo_hz", "channel")))
     # Each receiver has a reference of its own, so the carriers that others heard are left out.
-    carriers[[f.get("receiver") != frames[-1].get("receiver") for f in frames]] = np.nan
+    carriers[[f.receiver != frames[-1].receiver for f in frames]] = np.nan
     offsets_ppm = carriers - carriers[-1]
     runs = list(_by_carrier(bursts, np.flatnonzero(np.abs(offsets_ppm) < SAME_CARRIER_PPM)))
     if not (choices := [*runs, *_by_fingerprint(bursts)]):
@@ -115,7 +116,7 @@ def strangest_group(
     evidence = _nats(bursts.pooled_scores(groups, shift)) - costs
     for number, (members, cost) in enumerate(runs):
         others = _other_carrier(offsets_ppm, members[0])
-        brief = frames[-1]["time"] - frames[members[0]]["time"] < _SAME_WEATHER_S
+        brief = frames[-1].time - frames[members[0]].time < _SAME_WEATHER_S
         if others is not None and brief and model.card.devices[device].steady_carrier:
             evidence[number] = max(evidence[number], _nats_beside(bursts, members, others) - cost)
     best = int(evidence.argmax())

@@ -2,7 +2,7 @@
 
 import math
 
-from ..phy import Message
+from ..messages import Frame
 from .card import Card
 
 LEAST_INFORMATION = 9.0
@@ -10,17 +10,17 @@ LEAST_INFORMATION = 9.0
 _PLAIN_MARGIN = -2.5
 
 
-def flaw(frame: Message) -> str | None:
+def flaw(frame: Frame) -> str | None:
     """Why this burst's fingerprint cannot be trusted, whatever the model."""
-    if frame["partial_preamble"]:
+    if frame.partial_preamble:
         return "partial_preamble"
-    return "interference" if frame["interference"] else None
+    return "interference" if frame.interference else None
 
 
-def out_of_range(frame: Message, card: Card) -> str | None:
-    if frame["channel"] not in card.channels:
+def out_of_range(frame: Frame, card: Card) -> str | None:
+    if frame.channel not in card.channels:
         return "channel_not_enrolled"
-    return "too_weak" if frame["snr_db"] < card.min_snr_db else None
+    return "too_weak" if frame.snr_db < card.min_snr_db else None
 
 
 def judge(margin: float, information: float) -> tuple[str, str | None]:

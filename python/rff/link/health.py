@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 
-from ..phy import Message
+from ..messages import Status
 
 _WINDOW_S = 10.0
 _LEAST_COVERAGE = 0.9
@@ -34,26 +34,26 @@ class Health:
         self.coverage = 1.0
         self._recent: deque[tuple[float, Counter[str]]] = deque()
 
-    def update(self, status: Message, clock_s: float) -> bool:
+    def update(self, status: Status, clock_s: float) -> bool:
         """Takes a status that arrived at `clock_s`. True if samples have begun to go missing."""
-        counts: Counter[str] = Counter(status["counters"])
-        window = _WINDOW_S * status["input_rate_hz"]
+        counts: Counter[str] = Counter(status.counters)
+        window = _WINDOW_S * status.input_rate_hz
         self._recent.append((clock_s, counts))
-        if status["last"]:
-            self.state = diagnose(counts, status["level_dbfs"])
+        if status.last:
+            self.state = diagnose(counts, status.level_dbfs)
             return False
         then_s, before = self._recent[0]
         if counts["samples"] - before["samples"] < window and len(self._recent) < 64:
             return False
         self._recent.popleft()
         counts = counts - before
-        self.state = diagnose(counts, status["level_dbfs"])
-        if not status["live"]:
+        self.state = diagnose(counts, status.level_dbfs)
+        if not status.live:
             return False
         was_covered = self.coverage >= _LEAST_COVERAGE
-        expected = max(clock_s - then_s, 1e-3) * status["input_rate_hz"]
+        expected = max(clock_s - then_s, 1e-3) * status.input_rate_hz
         coverage = min(counts["samples"] / expected, 1.0)
-        # Once reported, it has to recover well before it is reported again.
+        # Hysteresis: reported under 90%, and again only after it has passed 95%.
         if was_covered or coverage > (1 + _LEAST_COVERAGE) / 2:
             self.coverage = coverage
         return was_covered and coverage < _LEAST_COVERAGE

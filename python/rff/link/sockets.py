@@ -32,3 +32,16 @@ def close_socket(socket: Any, linger_ms: int = 0) -> bool:
     if socket.context is not zmq.Context.instance():
         socket.context.destroy(0)
     return time.monotonic() - began_s > 0.99e-3 * linger_ms > 0
+
+
+def is_vacant_inproc(endpoint: str) -> bool:
+    """Whether this is an endpoint within the process, and nothing is bound to it."""
+    if not endpoint.startswith("inproc:"):
+        return False
+    with zmq.Context.instance().socket(zmq.PULL) as probe:
+        try:
+            probe.bind(endpoint)
+        except zmq.ZMQError:
+            return False
+        probe.unbind(endpoint)
+    return True

@@ -9,39 +9,41 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import RffError
-from ..phy import CHANNELS, IMPAIRMENT_NAMES, WINDOW_LENGTH, Message
-from ..protocol.claims import PROTOCOLS
+from ..messages import Event, Frame, Message, Status, from_fields, specs
+from ..messages.json_form import encode
+from ..messages.stream import LATEST_TIME_S, NAME_BYTES
+from ..phy import BURST_RATES_HZ, IMPAIRMENT_NAMES, MAX_PSDU_BYTES, WINDOW_LENGTH
 
-VERSION = 1
-FRAMES, STATUS, END = range(3)
+VERSION = 2
+FRAMES, STATUS, END, EVENT = range(4)
 MOST_MESSAGE_BYTES = 4 << 20
-NAME_BYTES = 32
-FLAGS = ("clipped", "interference", "partial_preamble", "snr_estimated", "simulated")
+MOST_EXTRA_BYTES = 1 << 16
+"""Of the keys that users have added to one frame, as JSON."""
+MOST_COUNTERS = 256
 
 _MAGIC = b"RFFB"
 _HEADER = struct.Struct(f"<4sHHQQQI{NAME_BYTES}s")
-_FRAME = struct.Struct("<dqffffddBBBi23sBHHI")
-_FLAG_SETS = [
-    {f: bool(bits >> i & 1) for i, f in enumerate(FLAGS)} for bits in range(1 << len(FLAGS))
+_STORED = {name: spec for name, spec in specs(Frame).items() if spec.stored}
+_TEXTS = [name for name, spec in _STORED.items() if spec.stored[0] == "S"]
+_NUMBERS = [name for name in _STORED if name not in _TEXTS]
+_NULLABLE = [name for name in _NUMBERS if _STORED[name].nullable]
+_ABSENT = -1
+_STRUCT_CODES = {"<f8": "d", "<f4": "f", "<i8": "q", "<i4": "i", "u1": "B", "?": "?"}
+_FRAME = struct.Struct(
+    "<"
+    + "".join(_STRUCT_CODES[_STORED[name].stored] for name in _NUMBERS)
+    + "".join(f"{_STORED[name].stored[1:]}s" for name in _TEXTS)
+    # The whole burst's rate and start; then the lengths of the PSDU, the users' keys, the
+    # impairments, the preamble and the whole burst, which follow in that order.
+    + "ddBIHHI"
+)
+_CHECKS = [
+    (place, *spec.limits, name in _NULLABLE, getattr(Frame, name, 0) is math.nan)
+    for place, name in enumerate(_NUMBERS)
+    if (spec := _STORED[name]).limits[1] < math.inf
 ]
 _TERMS = len(IMPAIRMENT_NAMES)
-_STATUS_TYPES = {
-    "time": float,
-    "last": bool,
-    "live": bool,
-    "time_estimated": bool,
-    "input_rate_hz": float,
-    "center_hz": float,
-    "level_dbfs": float,
-}
-COUNTERS = (
-    "samples", "samples_clipped", "samples_lost", "gaps", "retunes",
-    "bursts_detected", "bursts_shed", "bursts_not_oqpsk", "bursts_oqpsk", "tones_cancelled",
-    "carriers", "carriers_no_preamble", "carriers_with_preamble", "mirrored_preambles",
-    "preambles", "bad_fcs", "truncated", "duplicates", "ghosts", "frames_decoded",
-    "frames_shed", "acks_without_frame", "malformed_pdus",
-)  # fmt: skip
-_LATEST_TIME_S = 2e11
+_TEXT_BYTES = bytes(range(ord("0"), ord("z") + 1))
 
 
 class Envelope(NamedTuple):
@@ -53,31 +55,35 @@ class Envelope(NamedTuple):
     receiver: str
 
 
+class OtherVersion(RffError):
+    """The sender runs another release."""
+
+
 def check_name(name: str) -> str:
     if not (name.isprintable() and 0 < len(name.encode()) <= NAME_BYTES):
         raise RffError(f"a receiver's name has 1 to {NAME_BYTES} bytes of printable text: {name!r}")
     return name
 
 
-def encode_frame(frame: Message) -> bytes:
-    psdu, network = frame["psdu"], frame["network"]
-    terms, preamble, samples = (
-        frame.get(key, ()) for key in ("impairments", "preamble", "samples")
+def encode_frame(frame: Frame) -> bytes:
+    numbers = [_ABSENT if (v := getattr(frame, name)) is None else v for name in _NUMBERS]
+    texts = [(getattr(frame, name) or "").encode() for name in _TEXTS]
+    extra = encode(frame.extra).encode() if frame.extra else b""
+    if len(extra) > MOST_EXTRA_BYTES:
+        raise RffError(f"the keys added to a frame may take {MOST_EXTRA_BYTES} bytes as JSON")
+    terms, variances, preamble, samples = (
+        b"" if array is None else array.data
+        for array in (frame.impairments, frame.impairment_variance, frame.preamble, frame.samples)
     )
-    flags = sum(1 << bit for bit, flag in enumerate(FLAGS) if frame.get(flag))
     head = _FRAME.pack(
-        frame["time"], frame["sample"], frame["snr_db"], frame["cfo_hz"], frame["clock_ppm"],
-        frame["correlation"], frame.get("sample_rate_hz", 0), frame.get("start_index", 0),
-        frame["channel"], flags, PROTOCOLS.index(frame["protocol"]),
-        -1 if network is None else network, (frame["source"] or "").encode(),
-        len(psdu), len(terms), len(preamble), len(samples),
+        *numbers, *texts, frame.sample_rate_hz or 0, frame.start_index or 0,
+        len(frame.psdu), len(extra), len(terms), len(preamble), len(samples),
     )  # fmt: skip
-    arrays = (terms, frame.get("impairment_variance", ()), preamble, samples)
-    return b"".join([head, psdu, *(array for array in arrays if len(array))])
+    return b"".join([head, frame.psdu, extra, terms, variances, preamble, samples])
 
 
-def encode_status(status: Message) -> bytes:
-    return json.dumps({key: status[key] for key in (*_STATUS_TYPES, "counters")}).encode()
+def encode_other(message: Status | Event) -> bytes:
+    return encode(message.as_fields()).encode()
 
 
 def pack(envelope: Envelope, parts: Sequence[bytes]) -> bytes:
@@ -86,72 +92,96 @@ def pack(envelope: Envelope, parts: Sequence[bytes]) -> bytes:
     return b"".join([header, *parts])
 
 
-def _decode_frame(message: bytes, at: int) -> tuple[Message, int]:
-    (
-        time_s, sample, snr_db, cfo_hz, clock_ppm, correlation, rate_hz, start_index,
-        channel, flags, protocol, network, source, psdu_bytes, terms, window, sample_count,
-    ) = _FRAME.unpack_from(message, at)  # fmt: skip
-    at += _FRAME.size + psdu_bytes
-    source = source.rstrip(b"\0")
+def _decode_frame(message: bytes, at: int) -> tuple[Frame, int]:
+    *values, rate_hz, start_index, psdu_bytes, extra_bytes, terms, window, sample_count = (
+        _FRAME.unpack_from(message, at)
+    )
+    fields = dict(zip(_NUMBERS, values, strict=False))
+    for place, low, high, is_nullable, may_be_nan in _CHECKS:
+        if not low <= (value := values[place]) <= high:
+            if is_nullable and value == _ABSENT:
+                fields[_NUMBERS[place]] = None
+            elif may_be_nan and math.isnan(value):
+                del fields[_NUMBERS[place]]
+            else:
+                raise RffError(f"a frame's {_NUMBERS[place]} is out of range")
+    for name, text in zip(_TEXTS, values[len(_NUMBERS) :], strict=True):
+        if (text := text.rstrip(b"\0")).strip(_TEXT_BYTES):
+            raise RffError(f"a frame's {name} is not plain text")
+        fields[name] = text.decode() or None
+    has_usable_rate = BURST_RATES_HZ[0] <= rate_hz <= BURST_RATES_HZ[1]
     if not (
-        math.isfinite(snr_db + cfo_hz + clock_ppm + correlation + rate_hz + start_index)
-        and abs(time_s) < _LATEST_TIME_S
-        and channel in CHANNELS
-        and -1 <= network <= 0xFFFF
-        and not source.strip(b"0123456789abcdefx:")
-        and 0 < psdu_bytes < 128
+        0 < psdu_bytes <= MAX_PSDU_BYTES
+        and extra_bytes <= MOST_EXTRA_BYTES
         and terms in (0, _TERMS)
         and window in (0, WINDOW_LENGTH)
-        and (not sample_count or (6e6 <= rate_hz <= 7.5e6 and abs(start_index) < 1e6))
+        and (not sample_count or (has_usable_rate and abs(start_index) < 1e6))
     ):
-        raise RffError("a frame's fields are out of range")
-    frame = {
-        "time": time_s, "sample": sample, "channel": channel, "psdu": message[at - psdu_bytes : at],
-        "protocol": PROTOCOLS[protocol], "network": None if network < 0 else network,
-        "source": source.decode() or None, "snr_db": snr_db, "cfo_hz": cfo_hz,
-        "clock_ppm": clock_ppm, "correlation": correlation, **_FLAG_SETS[flags],
-    }  # fmt: skip
-    floats = np.frombuffer(message, "<f4", 2 * (terms + window + sample_count), at)
+        raise RffError("a frame's lengths are out of range")
+
+    at += _FRAME.size + psdu_bytes
+    fields["psdu"] = message[at - psdu_bytes : at]
+    floats = np.frombuffer(message, "<f4", 2 * (terms + window + sample_count), at + extra_bytes)
     if terms:
-        frame["impairments"], frame["impairment_variance"] = (
-            floats[:terms],
-            floats[terms : 2 * terms],
-        )
-    if window or sample_count:
-        pairs = floats[2 * terms :].view("<c8")
-        if window:
-            frame["preamble"] = pairs[:window]
-        if sample_count:
-            frame.update(samples=pairs[window:], sample_rate_hz=rate_hz, start_index=start_index)
-    return frame, at + floats.nbytes
+        fields["impairments"] = floats[:terms]
+        fields["impairment_variance"] = floats[terms : 2 * terms]
+    if window:
+        fields["preamble"] = floats[2 * terms :].view("<c8")[:window]
+    if sample_count:
+        samples = floats[2 * terms :].view("<c8")[window:]
+        fields.update(samples=samples, sample_rate_hz=rate_hz, start_index=start_index)
+    frame = Frame.build(fields)
+    if extra_bytes:
+        added = json.loads(message[at : at + extra_bytes])
+        frame.extra = {name: value for name, value in added.items() if name not in specs(Frame)}
+    return frame, at + extra_bytes + floats.nbytes
 
 
-def _decode_status(body: bytes) -> Message:
-    sent = json.loads(body)
-    status = {key: kind(sent[key]) for key, kind in _STATUS_TYPES.items()}
-    counters = {name: int(sent["counters"].get(name, 0)) for name in COUNTERS}
+def _decode_status(body: bytes) -> Status:
+    status = from_fields(json.loads(body))
     if not (
-        all(abs(value) < _LATEST_TIME_S for value in status.values())
-        and status["input_rate_hz"] > 0
-        and all(0 <= count < 1 << 55 for count in counters.values())
+        isinstance(status, Status)
+        and all(abs(v) < LATEST_TIME_S for v in (status.time, status.level_dbfs))
+        and 0 < status.input_rate_hz < 1e12
+        and len(status.counters) <= MOST_COUNTERS
+        and all(type(n) is int and 0 <= n < 1 << 55 for n in status.counters.values())
     ):
         raise RffError("a status's fields are out of range")
-    return status | {"counters": counters}
+    status.time_estimated = bool(status.time_estimated)
+    return status
 
 
-def unpack(message: bytes) -> tuple[Envelope, list[Message]]:
+def _decode_event(body: bytes) -> Event:
+    event = from_fields(json.loads(body))
+    if not (
+        isinstance(event, Event)
+        and 0 <= event.time < LATEST_TIME_S
+        and isinstance(event.network, int | None)
+        and all(isinstance(t, str | None) for t in (event.kind, event.source, event.incident))
+    ):
+        raise RffError("an event's fields are out of range")
+    event.message = str(event.message or event.describe())
+    return event
+
+
+def unpack(message: bytes) -> tuple[Envelope, Sequence[Message]]:
     """Raises RffError unless the whole message is sound."""
     try:
         magic, version, kind, session, sequence, before, size, name = _HEADER.unpack_from(message)
-        if magic != _MAGIC or version != VERSION or kind > END:
-            raise RffError(f"not a gr-rff message of version {VERSION}")
+        if magic != _MAGIC or kind > EVENT:
+            raise RffError("not a gr-rff message")
+        if version != VERSION:
+            raise OtherVersion(f"a receiver sends message version {version}, and not {VERSION}")
         if len(message) != _HEADER.size + size:
             raise RffError("a message is cut short or too long")
         envelope = Envelope(
             kind, session, sequence, before, check_name(name.rstrip(b"\0").decode())
         )
+        if kind == END:
+            return envelope, []
         if kind != FRAMES:
-            return envelope, [_decode_status(message[_HEADER.size :])] if kind == STATUS else []
+            decode = _decode_status if kind == STATUS else _decode_event
+            return envelope, [decode(message[_HEADER.size :])]
         frames, at = [], _HEADER.size
         while at < len(message):
             frame, at = _decode_frame(message, at)

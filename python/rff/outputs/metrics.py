@@ -1,20 +1,24 @@
 """Prometheus metrics. No label holds an address that is not enrolled."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from ..errors import RffError, one_line
-from ..phy import Message
+from ..messages import Alert, Event, Frame, Status, Summary
+from . import Output
+
+_MOST_KINDS = 100
 
 
-class Metrics(Collector):
+class Metrics(Output, Collector):
     def __init__(self, address: str) -> None:
         """Serves at PORT, on loopback, or at HOST:PORT."""
-        self._status: Message = {"counters": {}, "receivers": []}
+        self._status = Status()
         self._alerts: Counter[str] = Counter()
         self._verdicts: Counter[tuple[str, str, str]] = Counter()
         registry = CollectorRegistry()
@@ -27,20 +31,22 @@ class Metrics(Collector):
         except (OSError, ValueError, OverflowError) as error:
             raise RffError(f"cannot serve metrics at {address}: {one_line(error)}") from error
 
-    def write(self, events: list[Message]) -> None:
+    def write(self, events: Sequence[Frame | Event]) -> None:
         for event in events:
-            if event["event"] == "alert":
-                self._alerts[event["kind"]] += 1
-            elif event.get("verdict") in ("match", "mismatch", "undecided"):
-                self._verdicts[str(event["network"]), event["source"], event["verdict"]] += 1
+            if isinstance(event, Alert):
+                if event.kind in Event.kinds or len(self._alerts) < _MOST_KINDS:
+                    self._alerts[str(event.kind)] += 1
+            elif isinstance(event, Frame) and event.verdict in ("match", "mismatch", "undecided"):
+                self._verdicts[str(event.network), str(event.source), event.verdict] += 1
 
-    def status(self, status: Message) -> None:
+    def status(self, status: Status) -> None:
         self._status = status
 
     def collect(self) -> Iterator[Metric]:
         status = self._status
-        for name, count in status["counters"].items():
-            yield CounterMetricFamily(f"rff_{name}", f"The summary's {name}", count)
+        for name, count in status.counters.items():
+            plain = re.sub(r"\W", "_", name, flags=re.ASCII)  # users' blocks name counters too
+            yield CounterMetricFamily(f"rff_{plain}", f"The summary's {plain}", count)
         alerts = CounterMetricFamily("rff_alerts_by_kind", "Alerts raised", labels=["kind"])
         for kind, count in self._alerts.copy().items():
             alerts.add_metric([kind], count)
@@ -54,10 +60,10 @@ class Metrics(Collector):
         health = GaugeMetricFamily(
             "rff_receiver_health", "1 for the present state", labels=["receiver", "state"]
         )
-        for receiver in status["receivers"] or ():
+        for receiver in status.receivers:
             health.add_metric([receiver["name"], receiver["health"]], 1)
         yield from (alerts, verdicts, health)
 
-    def close(self) -> None:
+    def close(self, summary: Summary) -> None:
         self._server.shutdown()
         self._server.server_close()

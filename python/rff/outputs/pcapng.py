@@ -1,10 +1,14 @@
 """Frames as pcapng blocks of link type 283, IEEE 802.15.4 TAP."""
 
 import struct
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import RffError, printable
-from ..phy import Message, channel_center_hz
+from ..messages import Event, Frame, Summary
+from ..phy import channel_center_hz
+from . import Output
+from .log_file import LogFile
 
 LINK_TYPE = 283
 _LONGEST_BLOCK_BYTES = 8192
@@ -26,32 +30,33 @@ def _block(kind: int, body: bytes) -> bytes:
 
 
 _END = _option(0, b"")
-HEADER = _block(
+_HEADER = _block(
     0x0A0D0D0A, struct.pack("<IHHq", 0x1A2B3C4D, 1, 0, -1) + _option(4, b"gr-rff") + _END
 ) + _block(1, struct.pack("<HHI", LINK_TYPE, 0, 0) + _option(2, b"rff") + _END)
 
 
-def _comment(frame: Message) -> str:
-    details = [f"snr_db={frame['snr_db']:.1f}", f"cfo_hz={frame['cfo_hz']:.0f}"]
-    if frame.get("score") is not None:
-        details.insert(0, f"score={frame['score']:.1f}")
-    details += [f"{key}={frame[key]}" for key in ("reason", "receiver", "tag") if frame.get(key)]
-    return printable(" ".join([f"verdict={frame.get('verdict', 'unenrolled')}", *details]))[:1000]
+def _comment(frame: Frame) -> str:
+    details = [f"snr_db={frame.snr_db:.1f}", f"cfo_hz={frame.cfo_hz:.0f}"]
+    if frame.score is not None:
+        details.insert(0, f"score={frame.score:.1f}")
+    labels = {"reason": frame.reason, "receiver": frame.receiver, "tag": frame.tag}
+    details += [f"{name}={label}" for name, label in labels.items() if label]
+    return printable(" ".join([f"verdict={frame.verdict or 'unenrolled'}", *details]))[:1000]
 
 
-def packet(frame: Message) -> bytes:
+def _packet(frame: Frame) -> bytes:
     tlvs = (
         _option(0, b"\1")
-        + _option(3, struct.pack("<HB", frame["channel"], 0))
-        + _option(11, struct.pack("<f", channel_center_hz(frame["channel"]) / 1e3))
+        + _option(3, struct.pack("<HB", frame.channel, 0))
+        + _option(11, struct.pack("<f", channel_center_hz(frame.channel) / 1e3))
     )
-    data = struct.pack("<HH", 0, 4 + len(tlvs)) + tlvs + frame["psdu"]
-    time_us = max(round(frame["time"] * 1e6), 0)
+    data = struct.pack("<HH", 0, 4 + len(tlvs)) + tlvs + frame.psdu
+    time_us = max(round(frame.time * 1e6), 0)
     head = struct.pack("<5I", 0, time_us >> 32, time_us & 0xFFFFFFFF, len(data), len(data))
     return _block(6, head + _padded(data) + _option(1, _comment(frame).encode()) + _END)
 
 
-def make_appendable(path: Path) -> None:
+def _make_appendable(path: Path) -> None:
     """Drops a last block that a power cut left half written: no reader would get past it."""
     size = path.stat().st_size
     with path.open("r+b") as file:
@@ -71,3 +76,16 @@ def make_appendable(path: Path) -> None:
         if size - end > _LONGEST_BLOCK_BYTES:
             raise RffError(f"{path} is damaged from byte {end} on; choose another name")
         file.truncate(end)
+
+
+class Pcapng(Output):
+    def __init__(self, path: str, rotate_bytes: float = 0) -> None:
+        if Path(path).is_file():
+            _make_appendable(Path(path))
+        self._log = LogFile(path, _HEADER, rotate_bytes)
+
+    def write(self, events: Sequence[Frame | Event]) -> None:
+        self._log.write(b"".join(_packet(e) for e in events if isinstance(e, Frame)))
+
+    def close(self, summary: Summary) -> None:
+        self._log.close()

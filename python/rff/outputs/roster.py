@@ -3,11 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ..phy import Message
+from ..messages import Alert, Event, Frame
 from ..protocol.claims import Identity
-from .words import channel_list
+from ..words import channel_list
 
 MOST_UNENROLLED = 1000
+_STATES = {"identity_mismatch": "IMPERSONATED", "replayed": "REPLAYED", "moved": "MOVED"}
 
 
 @dataclass
@@ -17,7 +18,8 @@ class Entry:
     channels: set[int] = field(default_factory=set)
     verdicts: Counter[str] = field(default_factory=Counter)
     snr_sum_db: float = 0.0
-    suspect: bool = False
+    incidents: dict[str, str] = field(default_factory=dict)
+    """The kind of each open incident, by its id."""
     enrolled: bool = False
 
     @property
@@ -28,6 +30,11 @@ class Entry:
     def snr_db(self) -> float:
         return self.snr_sum_db / self.frames
 
+    @property
+    def state(self) -> str:
+        open_kinds = [state for kind, state in _STATES.items() if kind in self.incidents.values()]
+        return ", ".join(open_kinds) or ("" if self.enrolled else "unenrolled")
+
 
 class Roster:
     """Holds every enrolled address, but only so many others: those can be invented."""
@@ -37,27 +44,30 @@ class Roster:
         self.unlisted_frames = 0
         self._unenrolled = 0
 
-    def add(self, event: Message) -> bool:
+    def add(self, event: Frame | Event) -> bool:
         """True for an address's first frame."""
-        if not event.get("source"):
+        if not event.source:
             return False
-        identity = Identity(event["network"], event["source"])
+        identity = Identity(event.network, event.source)
         entry = self.entries.get(identity)
-        if event["event"] != "frame":
-            if entry and event["kind"] in ("identity_mismatch", "incident_closed"):
-                entry.suspect = event["event"] == "alert"
+        if isinstance(event, Event):
+            # Logs of release 0.1 have no incident ids, and one incident for an address.
+            if entry and isinstance(event, Alert) and event.kind in _STATES:
+                entry.incidents[event.incident or ""] = event.kind
+            elif entry and event.kind == "incident_closed":
+                entry.incidents.pop(event.incident or "", None)
             return False
         if entry is None:
-            self._unenrolled += event["verdict"] == "unenrolled"
-            if event["verdict"] == "unenrolled" and self._unenrolled > MOST_UNENROLLED:
+            self._unenrolled += event.verdict == "unenrolled"
+            if event.verdict == "unenrolled" and self._unenrolled > MOST_UNENROLLED:
                 self.unlisted_frames += 1
                 return False
-            entry = self.entries[identity] = Entry(event["protocol"])
-        entry.enrolled = event["verdict"] != "unenrolled"
-        entry.tag = event.get("tag")
-        entry.channels.add(event["channel"])
-        entry.verdicts[event["verdict"]] += 1
-        entry.snr_sum_db += event["snr_db"]
+            entry = self.entries[identity] = Entry(str(event.protocol))
+        entry.enrolled = event.verdict != "unenrolled"
+        entry.tag = event.tag
+        entry.channels.add(event.channel)
+        entry.verdicts[str(event.verdict)] += 1
+        entry.snr_sum_db += event.snr_db
         return entry.frames == 1
 
     HEADINGS = (
@@ -74,11 +84,13 @@ class Roster:
         "state",
     )
 
+    def ordered(self) -> list[Identity]:
+        """Those with an open incident come first."""
+        return sorted(self.entries, key=lambda i: (not self.entries[i].incidents, i.sort_key()))
+
     def rows(self) -> list[tuple[object, ...]]:
-        """Under HEADINGS, with suspects first."""
-        ordered = sorted(
-            self.entries.items(), key=lambda item: (not item[1].suspect, item[0].sort_key())
-        )
+        """Under HEADINGS, in that order."""
+        ordered = [(identity, self.entries[identity]) for identity in self.ordered()]
         return [
             (
                 "-" if identity.network is None else identity.network,
@@ -89,7 +101,7 @@ class Roster:
                 round(entry.snr_db),
                 entry.frames,
                 *(entry.verdicts[verdict] for verdict in ("match", "mismatch", "undecided")),
-                "IMPERSONATED" if entry.suspect else "" if entry.enrolled else "unenrolled",
+                entry.state,
             )
             for identity, entry in ordered
         ]

@@ -1,14 +1,17 @@
 """A site at a glance, from its events."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from .. import words
 from ..errors import printable
-from ..phy import CHANNELS, Message
+from ..messages import Alert, Event, Frame, Message, Summary
+from ..phy import CHANNELS
 from ..protocol.claims import Identity
-from . import words
+from . import Output
 from .page import Page
 from .roster import Roster
 
@@ -33,7 +36,7 @@ class _Thinned:
         self._seen += 1
 
 
-class SiteReport:
+class SiteReport(Output):
     """An output of the event sink. Its memory does not grow with the number of frames."""
 
     def __init__(self) -> None:
@@ -48,42 +51,42 @@ class SiteReport:
         self._span_s = [np.inf, -np.inf]
         self._simulated = False
 
-    def write(self, events: list[Message]) -> None:
+    def write(self, events: Sequence[Frame | Event]) -> None:
         for event in events:
-            self.event_count += 1
-            self._roster.add(event)
-            if event["event"] == "frame":
-                self._add_frame(event)
-            elif event["event"] == "summary":
-                self._totals.update({k: v for k, v in event.items() if type(v) is int})
-            elif event["event"] in ("alert", "notice"):
-                self._add_incident(event)
+            self.add(event)
 
-    def _add_frame(self, frame: Message) -> None:
-        self._span_s = [min(self._span_s[0], frame["time"]), max(self._span_s[1], frame["time"])]
-        self._snrs_db[round(frame["snr_db"])] += 1
-        self._simulated |= frame.get("simulated", False)
-        identity = Identity(frame["network"], frame["source"])
+    def close(self, summary: Summary) -> None:
+        self.add(summary)
+
+    def add(self, event: Message) -> None:
+        self.event_count += 1
+        if isinstance(event, Frame):
+            self._roster.add(event)
+            self._add_frame(event)
+        elif isinstance(event, Event):
+            self._roster.add(event)
+            self._add_incident(event)
+        elif isinstance(event, Summary):
+            self._totals.update(event.counters)
+
+    def _add_frame(self, frame: Frame) -> None:
+        self._span_s = [min(self._span_s[0], frame.time), max(self._span_s[1], frame.time)]
+        self._snrs_db[round(frame.snr_db)] += 1
+        self._simulated |= frame.simulated
+        identity = Identity(frame.network, frame.source or "")
         if identity in self._roster.entries:
-            self._coverage[identity][frame["channel"]] += 1
-            if frame["score"] is not None:
-                self._scores[identity, frame["verdict"] == "mismatch"].add(
-                    frame["time"], float(frame["score"])
+            self._coverage[identity][frame.channel] += 1
+            if frame.score is not None:
+                self._scores[identity, frame.verdict == "mismatch"].add(
+                    frame.time, float(frame.score)
                 )
 
-    def _add_incident(self, event: Message) -> None:
+    def _add_incident(self, event: Event) -> None:
         self._incident_count += 1
-        is_alert = event["event"] == "alert"
         # Lesser events must not crowd out an impersonation.
-        room = _MOST_INCIDENTS * (5 if event["kind"] == "identity_mismatch" else 1)
+        room = _MOST_INCIDENTS * (5 if event.severity == "critical" else 1)
         if len(self._incidents) < room:
-            self._incidents.append((is_alert, words.line(event)))
-
-    def status(self, status: Message) -> None:
-        """The summary carries the counters."""
-
-    def close(self) -> None:
-        """The page is written by save()."""
+            self._incidents.append((isinstance(event, Alert), event.line))
 
     def save(self, path: Path, source_name: str) -> None:
         page = Page("gr-rff site report")

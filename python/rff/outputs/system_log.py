@@ -1,25 +1,23 @@
 """Alerts and notices to syslog."""
 
 import syslog
+from collections.abc import Sequence
 
-from ..phy import Message
-from .json_lines import to_json
+from ..messages import Alert, Event, Frame, Summary
+from ..messages.json_form import to_json
+from . import Output
 
 
-class SystemLog:
+class SystemLog(Output):
     def __init__(self) -> None:
         syslog.openlog("rff_monitor", syslog.LOG_PID, syslog.LOG_DAEMON)
 
-    def write(self, events: list[Message]) -> None:
+    def write(self, events: Sequence[Frame | Event]) -> None:
         for event in events:
-            if event["event"] != "frame":
-                syslog.syslog(
-                    syslog.LOG_WARNING if event["event"] == "alert" else syslog.LOG_NOTICE,
-                    to_json(event),
-                )
+            if isinstance(event, Event):
+                priority = syslog.LOG_WARNING if isinstance(event, Alert) else syslog.LOG_NOTICE
+                syslog.syslog(priority, to_json(event))
 
-    def status(self, status: Message) -> None:
-        """The summary carries the counters."""
-
-    def close(self) -> None:
+    def close(self, summary: Summary) -> None:
+        syslog.syslog(syslog.LOG_NOTICE, to_json(summary))
         syslog.closelog()

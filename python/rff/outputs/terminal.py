@@ -1,36 +1,39 @@
 """The live view for a person."""
 
+from collections.abc import Sequence
 from typing import TextIO
 
+from .. import words
+from ..errors import printable
 from ..link.health import ADVICE
-from ..phy import Message
-from . import words
+from ..messages import Alert, Event, Frame, Status, Summary
+from . import Output
 from .roster import Roster
 
 _STATUS_INTERVAL_S = 10.0
-_MOST_ROWS = 60
-_LOSSES = ("bad_fcs", "truncated", "samples_lost", "bursts_shed", "frames_shed", "frames_lost")
+_MOST_ANNOUNCED = 60
+_MOST_ROWS_ON_A_SCREEN = 60
+_TALLIED = (
+    "match", "mismatch", "undecided", "unenrolled", "anonymous", "alerts",
+    "bad_fcs", "truncated", "samples_lost", "bursts_shed", "frames_shed", "frames_lost",
+)  # fmt: skip
 
 
-def _tally(counters: Message) -> str:
-    names = (
-        "frames",
-        "match",
-        "mismatch",
-        "undecided",
-        "unenrolled",
-        "anonymous",
-        "alerts",
-        *_LOSSES,
+def _tally(counters: dict[str, int]) -> str:
+    counts = [f"{name} {counters[name]}" for name in _TALLIED if counters.get(name)]
+    return ", ".join([f"frames {counters.get('frames', 0)}", *counts])
+
+
+def _frame_line(frame: Frame) -> str:
+    network = "-" if frame.network is None else frame.network
+    return (
+        f"{words.clock(frame.time)}  ch {frame.channel}  {frame.protocol:12} {network:>5} "
+        f"{frame.source or '-':6}  {len(frame.psdu):3} B  {frame.snr_db:3.0f} dB  "
+        f"{frame.cfo_hz / 1e3:+6.1f} kHz  {frame.verdict}"
     )
-    return ", ".join(
-        f"{name} {counters.get(name, 0)}"
-        for name in names
-        if counters.get(name) or name == "frames"
-    )
 
 
-class Terminal:
+class Terminal(Output):
     """New addresses, alerts, a status line every ten seconds, and a closing table."""
 
     def __init__(self, stream: TextIO, show_frames: bool) -> None:
@@ -38,69 +41,46 @@ class Terminal:
         self._roster = Roster()
         self._last_status_s: float | None = None
 
-    def write(self, events: list[Message]) -> None:
-        lines = []
-        for event in events:
-            is_new = self._roster.add(event)
-            if event["event"] == "summary":
-                lines.append(self._summary(event))
-            elif event["event"] != "frame":
-                lines.append(self._announcement(event))
-            elif self._show_frames:
-                lines.append(self._frame(event))
-            elif is_new and len(self._roster.entries) <= _MOST_ROWS:
-                lines.append(f"{self._frame(event)}  first heard")
+    def _print(self, lines: Sequence[str]) -> None:
         if lines:
             print(*lines, sep="\n", file=self._stream, flush=True)
 
-    def status(self, status: Message) -> None:
-        time_s = status["time"]
-        if (
-            self._last_status_s is not None
-            and abs(time_s - self._last_status_s) < _STATUS_INTERVAL_S
-        ):
-            return
-        if self._last_status_s is not None:
-            health = "".join(
-                f"; {r['name']}: {r['health']}"
-                for r in status["receivers"] or ()
-                if r["health"] != "ok"
-            )
-            print(
-                f"{words.clock(time_s)}  {_tally(status['counters'])}{health}",
-                file=self._stream,
-                flush=True,
-            )
-        self._last_status_s = time_s
+    def write(self, events: Sequence[Frame | Event]) -> None:
+        lines = []
+        for event in events:
+            is_new = self._roster.add(event)
+            if isinstance(event, Event):
+                lines.append(self._announcement(event))
+            elif self._show_frames:
+                lines.append(_frame_line(event))
+            elif is_new and len(self._roster.entries) <= _MOST_ANNOUNCED:
+                lines.append(f"{_frame_line(event)}  first heard")
+        self._print(lines)
 
-    def close(self) -> None:
-        """The stream is not ours to close."""
-
-    def _announcement(self, event: Message) -> str:
-        title = f"{event['event'].upper()} {event['kind']}"
-        if event["event"] == "alert" and self._stream.isatty():
+    def _announcement(self, event: Event) -> str:
+        title = printable(f"{event.event.upper()} {event.kind}")
+        if isinstance(event, Alert) and self._stream.isatty():
             title = f"\033[1;97;41m {title} \033[0m"
-        return f"{words.clock(event['time'])}  {title}: {words.sentence(event)}"
+        return f"{words.clock(event.time)}  {title}: {event.sentence}"
 
-    @staticmethod
-    def _frame(frame: Message) -> str:
-        network = "-" if frame["network"] is None else frame["network"]
-        return (
-            f"{words.clock(frame['time'])}  ch {frame['channel']}  {frame['protocol']:12} "
-            f"{network:>5} "
-            f"{frame['source'] or '-':6}  {len(frame['psdu']):3} B  {frame['snr_db']:3.0f} dB  "
-            f"{frame['cfo_hz'] / 1e3:+6.1f} kHz  {frame['verdict']}"
-        )
+    def status(self, status: Status) -> None:
+        if self._last_status_s is not None:
+            if abs(status.time - self._last_status_s) < _STATUS_INTERVAL_S:
+                return
+            unwell = [
+                f"; {r['name']}: {r['health']}" for r in status.receivers if r["health"] != "ok"
+            ]
+            self._print([f"{words.clock(status.time)}  {_tally(status.counters)}{''.join(unwell)}"])
+        self._last_status_s = status.time
 
-    def _summary(self, summary: Message) -> str:
+    def close(self, summary: Summary) -> None:
         rows = self._roster.rows()
-        lines = ["", words.table(Roster.HEADINGS, rows[:_MOST_ROWS])] if rows else []
-        if len(rows) > _MOST_ROWS:
-            lines.append(f"and {len(rows) - _MOST_ROWS} more addresses")
-        lines.append(_tally(summary))
+        shown = rows[:_MOST_ROWS_ON_A_SCREEN] if self._stream.isatty() else rows
+        lines = ["", words.table(Roster.HEADINGS, shown)] if rows else []
+        if len(rows) > len(shown):
+            lines.append(f"and {len(rows) - len(shown)} more addresses; a file or pipe gets all")
+        lines.append(_tally(summary.counters))
         lines += [
-            f"{r['name']}: {ADVICE[r['health']]}"
-            for r in summary["receivers"]
-            if r["health"] != "ok"
+            f"{r['name']}: {ADVICE[r['health']]}" for r in summary.receivers if r["health"] != "ok"
         ]
-        return "\n".join(lines)
+        self._print(lines)

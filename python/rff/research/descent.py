@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from ..atomic import write_atomically
 from ..errors import RffError
-from ..files.atomic import write_atomically
 from ..progress import progress
 from .examples import Examples
 from .networks import Standardise, build_network

@@ -8,6 +8,7 @@ from sklearn.metrics import matthews_corrcoef, roc_curve
 from ..errors import RffError
 from ..identity.model import Model
 from ..identity.verdicts import flaw, judge, out_of_range
+from ..messages import Frame
 from ..progress import progress
 from .examples import Examples
 
@@ -51,7 +52,7 @@ def outcomes(model: Model, examples: Examples) -> Outcomes:
 
     keys = ("channel", "snr_db", "partial_preamble", "interference")
     labels = (
-        dict(zip(keys, row, strict=True))
+        Frame.build(dict(zip(keys, row, strict=True)))
         for row in zip(*(examples.label(k).tolist() for k in keys), strict=True)
     )
     judged = np.array([not (flaw(label) or out_of_range(label, model.card)) for label in labels])

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from ..atomic import write_atomically
 from ..errors import RffError, one_line
-from ..files.atomic import write_atomically
 from ..files.dataset import Dataset, DatasetWriter
 from ..progress import progress
 from ..sim.bursts import Conditions, fill_dataset

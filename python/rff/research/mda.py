@@ -10,7 +10,7 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from ..errors import RffError
 from ..identity.graphs import Graph
 from ..identity.inputs import TD_DNA_LENGTH
-from ..outputs.words import channel_list
+from ..words import channel_list
 from .examples import Examples
 
 

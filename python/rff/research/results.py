@@ -9,7 +9,7 @@ import numpy as np
 
 from ..files.dataset import Dataset
 from ..outputs.page import Page
-from ..outputs.words import channel_list, percent
+from ..words import channel_list, percent
 from .experiments import EXPERIMENTS, Plan
 from .grids import TABLE_4
 from .recipe import TITLES

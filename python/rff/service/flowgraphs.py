@@ -11,6 +11,7 @@ from ..blocks.base import Guarded
 from ..blocks.frame_parser import frame_parser
 from ..blocks.receiver import receiver
 from ..blocks.recording_source import recording_source
+from ..errors import RffError
 from ..files.recording import Recording
 from .radios import Stream
 
@@ -86,6 +87,11 @@ class FrontEnd(Flowgraph):
         super().__init__([self.receiver, parser, sink], changed)
         self.top.connect(stream.block, self.receiver)
         self._watch(stream.block)
+
+    @property
+    def fault(self) -> Exception | None:
+        failed = self.ended.is_set() and self.receiver.failed_block()
+        return super().fault or (RffError(f"the block {failed} has failed") if failed else None)
 
     def release(self) -> None:
         """Lets go of the radio, so that it can be opened again."""

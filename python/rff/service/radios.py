@@ -64,15 +64,12 @@ class Radio:
             # Most USRPs take the nearest rate that they have. A B200 refuses.
             source.set_samp_rate(_B200_HZ)
         rate_hz = source.get_samp_rate()
-        source.set_center_freq(self.center_hz or best_center_hz(rate_hz, self.channels), 0)
-        if self.gain_db is None:
-            source.set_normalized_gain(0.5, 0)
-        else:
-            source.set_gain(self.gain_db, 0)
+        center_hz = self.tune(source)
+        self.set_gain(source)
         if self.antenna:
             source.set_antenna(self.antenna, 0)
         source.set_time_now(uhd.time_spec(time.time()), uhd.ALL_MBOARDS)
-        return Stream(source, "ci16", rate_hz, source.get_center_freq(0))
+        return Stream(source, "ci16", rate_hz, center_hz)
 
     def _open_soapy(self) -> Stream:
         from gnuradio import soapy
@@ -95,17 +92,38 @@ class Radio:
             0, self.sample_rate_hz or min(max(offered_hz, default=limit_hz), limit_hz)
         )
         rate_hz = source.get_sample_rate(0)
-        source.set_frequency(0, self.center_hz or best_center_hz(rate_hz, self.channels))
+        center_hz = self.tune(source)
         # Automatic gain would move within a preamble, and so change its fingerprint.
         if source.has_gain_mode(0):
             source.set_gain_mode(0, False)
-        gains = source.get_gain_range(0)
-        source.set_gain(
-            0, (gains.minimum() + gains.maximum()) / 2 if self.gain_db is None else self.gain_db
-        )
+        self.set_gain(source)
         if self.antenna:
             source.set_antenna(0, self.antenna)
-        return Stream(source, "cf32", rate_hz, source.get_frequency(0))
+        return Stream(source, "cf32", rate_hz, center_hz)
+
+    def tune(self, source: Any) -> float:
+        """Returns the centre frequency that the radio reports."""
+        if self.driver == "uhd":
+            center_hz = self.center_hz or best_center_hz(source.get_samp_rate(), self.channels)
+            source.set_center_freq(center_hz, 0)
+            return float(source.get_center_freq(0))
+        center_hz = self.center_hz or best_center_hz(source.get_sample_rate(0), self.channels)
+        source.set_frequency(0, center_hz)
+        return float(source.get_frequency(0))
+
+    def set_gain(self, source: Any) -> None:
+        if self.driver == "uhd" and self.gain_db is None:
+            source.set_normalized_gain(0.5, 0)
+        elif self.driver == "uhd":
+            source.set_gain(self.gain_db, 0)
+        else:
+            gains = source.get_gain_range(0)
+            low_db, high_db = gains.minimum(), gains.maximum()
+            if self.gain_db is not None and not low_db <= self.gain_db <= high_db:
+                raise RffError(
+                    f"this radio's gain is {low_db:g} to {high_db:g} dB, not {self.gain_db:g}"
+                )
+            source.set_gain(0, (low_db + high_db) / 2 if self.gain_db is None else self.gain_db)
 
 
 def soapy_drivers() -> list[str] | None:

@@ -1,7 +1,7 @@
 """Runs a monitor's flowgraphs: drains them on a signal, and reopens a radio that stalls."""
 
+import logging
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +16,7 @@ _TICK_S = 0.25
 _DRAIN_S = 10.0
 _ABORT_S = 3.0
 _LONGEST_RETRY_S = 15.0
+_log = logging.getLogger(__name__)
 
 
 class Stuck(RffError):
@@ -51,11 +52,11 @@ class Supervisor:
                 self._drain(burst_source)
         self._raise_fault()
 
+    def interrupt(self, *_: object) -> None:
+        self.interrupted = True
+
     @contextmanager
     def _signals(self) -> Iterator[None]:
-        def interrupt(*_: object) -> None:
-            self.interrupted = True
-
         numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         on_main = threading.current_thread() is threading.main_thread()
         wanted = [
@@ -63,7 +64,7 @@ class Supervisor:
             for n in numbers
             if on_main and (n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN)
         ]
-        before = {number: signal.signal(number, interrupt) for number in wanted}
+        before = {number: signal.signal(number, self.interrupt) for number in wanted}
         try:
             yield
         finally:
@@ -90,8 +91,8 @@ class Supervisor:
             if reopen is None:
                 if front and front.ended.is_set():
                     return
-            elif front and front.sink.samples_seen != samples_seen:
-                samples_seen, progress_s, retry_s = front.sink.samples_seen, now_s, 1.0
+            elif front and front.sink.sender.samples_seen != samples_seen:
+                samples_seen, progress_s, retry_s = front.sink.sender.samples_seen, now_s, 1.0
             elif now_s - progress_s > (self._stall_s if front else retry_s):
                 self._reopen(reopen)
                 samples_seen, progress_s = 0, time.monotonic()
@@ -99,7 +100,7 @@ class Supervisor:
 
     def _reopen(self, reopen: Callable[[], FrontEnd]) -> None:
         if self.front:
-            print("the radio has stalled; reopening it", file=sys.stderr)
+            _log.warning("the radio has stalled; reopening it")
             self._end_front(_ABORT_S)
             self.front.release()
             self.front = None
@@ -107,7 +108,7 @@ class Supervisor:
             self.front = reopen()
             self.front.start()
         except RffError as error:
-            print(one_line(error), file=sys.stderr)
+            _log.warning("%s", one_line(error))
 
     def _end_front(self, patience_s: float) -> None:
         if self.front and not self.front.ended.is_set():

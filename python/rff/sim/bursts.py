@@ -8,8 +8,10 @@ from multiprocessing import get_context
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ..demodulation import Demodulator
 from ..files.dataset import DatasetWriter
-from ..phy import HART_CHANNELS, Demodulator, Message, channel_center_hz
+from ..messages import Frame
+from ..phy import HART_CHANNELS, channel_center_hz
 from ..progress import progress
 from ..protocol.claims import parse_claim
 from .air import Transmission, Tuning, WifiBurst
@@ -67,7 +69,7 @@ def _air(
     return air
 
 
-def simulate_job(job: tuple[Site, Conditions, int, Sequence[tuple[int, int]]]) -> list[Message]:
+def simulate_job(job: tuple[Site, Conditions, int, Sequence[tuple[int, int]]]) -> list[Frame]:
     """One burst for each (address, channel), less any that the receiver loses."""
     site, conditions, number, wanted = job
     rng = np.random.Generator(np.random.SFC64([site.seed, conditions.seed, number]))
@@ -89,13 +91,10 @@ def simulate_job(job: tuple[Site, Conditions, int, Sequence[tuple[int, int]]]) -
         tuning = Tuning(rate_hz, channel_center_hz(channel))
         air = _air(site, sent, conditions, tuning, rng)
         for frame in demodulate(air, rate_hz, tuning.center_hz, detect=False):
-            if frame["psdu"] == sent.psdu and frame["channel"] == channel:
-                frame["protocol"], frame["network"], frame["source"] = parse_claim(sent.psdu)
-                frame.update(
-                    time=conditions.day * 86400 + index * SLOT_S,
-                    receiver=conditions.receiver_name,
-                    simulated=True,
-                )
+            if frame.psdu == sent.psdu and frame.channel == channel:
+                frame.protocol, frame.network, frame.source = parse_claim(sent.psdu)
+                frame.time = conditions.day * 86400 + index * SLOT_S
+                frame.receiver, frame.simulated = conditions.receiver_name, True
                 frames.append(frame)
     return frames
 
@@ -105,7 +104,7 @@ def simulate_bursts(
     conditions: Conditions,
     per_channel: int,
     channels: Iterable[int] = HART_CHANNELS,
-) -> Iterator[list[Message]]:
+) -> Iterator[list[Frame]]:
     """Batches of frames: `per_channel` from each radio on each channel, in turn, on all cores."""
     round_robin = [(address, channel) for channel in channels for address in site.transmitters]
     wanted = round_robin * per_channel

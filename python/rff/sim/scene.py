@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import rff_python as native
 from ..files.recording import SIGMF_DATATYPES, sigmf_global, sigmf_paths
-from ..phy import air_time_s, channel_center_hz
+from ..phy import MAIN_LOBE_HZ, air_time_s, channel_center_hz, channels_in_band
 from ..progress import progress
 from ..protocol.claims import parse_claim
 from .air import Transmission, Tuning, WifiBurst
@@ -59,8 +58,8 @@ def _annotation(sent: Transmission, tuning: Tuning, receiver: Receiver) -> dict[
     return {
         "core:sample_start": round(sent.time_s * tuning.sample_rate_hz),
         "core:sample_count": round(air_time_s(len(sent.psdu)) * tuning.sample_rate_hz),
-        "core:freq_lower_edge": carrier_hz - 1.5e6,
-        "core:freq_upper_edge": carrier_hz + 1.5e6,
+        "core:freq_lower_edge": carrier_hz - MAIN_LOBE_HZ,
+        "core:freq_upper_edge": carrier_hz + MAIN_LOBE_HZ,
         "core:label": f"impostor {source}" if sent.impostor else source,
         "rff:channel": sent.channel,
         "rff:psdu": sent.psdu.hex(),
@@ -81,7 +80,7 @@ def write_plant(
     sample_format: str = "ci16",
 ) -> list[Transmission]:
     """Writes a SigMF pair, and returns the transmissions on the channels that it covers."""
-    covered = native.BandPlan(tuning.sample_rate_hz, tuning.center_hz).channels
+    covered = channels_in_band(tuning.sample_rate_hz, tuning.center_hz)
     heard = [sent for sent in transmissions(site, traffic) if sent.channel in covered]
     heard.sort(key=lambda sent: sent.time_s)
     reach_hz = tuning.sample_rate_hz / 2 + 10e6

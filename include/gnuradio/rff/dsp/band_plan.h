@@ -18,16 +18,21 @@ constexpr double max_burst_rate_hz = 7.5e6;
 
 //! How a wideband input is cut up: into channels, and into cells of 28 to 56 us.
 struct RFF_API BandPlan {
-    //! Throws std::invalid_argument outside 4 to 125 MS/s.
-    BandPlan(double sample_rate_hz, double center_hz);
+    //! Throws std::invalid_argument outside 4 to 125 MS/s. Only the `wanted` channels
+    //! count as covered; an empty list stands for all.
+    BandPlan(double sample_rate_hz, double center_hz,
+             const std::vector<int>& wanted = {});
+    BandPlan retuned(double new_center_hz) const;
 
     double sample_rate_hz;
     double center_hz;
     int fft_size;
     int overlap;
     int cell_samples;
+    uint16_t wanted_mask = 0; // bit 0 is channel 11
 
     double offset_hz(int channel) const { return channel_center_hz(channel) - center_hz; }
+    //! Whether the channel is wanted, and its main lobe lies within the input's band.
     bool covers(int channel) const;
     std::vector<int> channels() const;
     uint16_t channel_mask() const;

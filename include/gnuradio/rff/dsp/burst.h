@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace gr::rff
@@ -24,7 +25,7 @@ struct RFF_API Samples {
     static Samples copy(const Complex* values, int size);
 };
 
-//! One channel's active stretch; each stage fills in more. docs/blocks.md has the fields.
+//! One channel's active stretch; each stage fills in more. docs/messages.md has the keys.
 //! An "index" counts `samples`; a "sample" counts the wideband input.
 struct Burst {
     Samples samples;
@@ -54,6 +55,7 @@ struct Burst {
     double clock_ppm = 0;
     bool interference = false;
 
+    std::optional<double> level_dbfs, tilt_db_per_mhz;
     std::vector<float> impairments;
     std::vector<float> impairment_variance;
 
@@ -73,6 +75,8 @@ struct Burst {
         visit("partial_preamble", burst.partial_preamble);
         visit("snr_estimated", burst.snr_estimated);
         visit("preamble", burst.preamble);
+        visit("level_dbfs", burst.level_dbfs);
+        visit("tilt_db_per_mhz", burst.tilt_db_per_mhz);
         visit("impairments", burst.impairments);
         visit("impairment_variance", burst.impairment_variance);
     }
@@ -100,6 +104,8 @@ public:
     virtual ~Stage() = default;
     //! Throws std::invalid_argument on a burst that no earlier stage could have made.
     std::vector<Burst> process(const Burst& burst);
+    //! Forgets earlier bursts, before a stream whose sample numbers start again.
+    virtual void restart() {}
     const Counters& counters() const { return d_counters; }
 
 protected:
@@ -113,6 +119,21 @@ private:
 
     Counters d_counters;
     double d_sample_rate_hz = 0;
+};
+
+//! Stages in series.
+class RFF_API Pipeline
+{
+public:
+    explicit Pipeline(std::vector<std::shared_ptr<Stage>> stages);
+    //! What the last stage gives. Depth first, so that a burst stays in the cache.
+    std::vector<Burst> process(const Burst& burst);
+    Counters counters() const;
+
+private:
+    void descend(const Burst& burst, size_t depth, std::vector<Burst>& results);
+
+    std::vector<std::shared_ptr<Stage>> d_stages;
 };
 
 } // namespace gr::rff

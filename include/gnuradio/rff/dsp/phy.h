@@ -18,6 +18,7 @@ constexpr double pi = 3.14159265358979323846;
 constexpr int first_channel = 11;
 constexpr int channel_count = 16;
 constexpr double channel_spacing_hz = 5e6;
+constexpr double main_lobe_hz = 1.5e6; // from the carrier to the first null
 constexpr double chip_rate_hz = 2e6;
 constexpr int chips_per_symbol = 32;
 constexpr double symbol_s = chips_per_symbol / chip_rate_hz;

@@ -14,13 +14,17 @@ namespace gr::rff
  */
 RFF_API std::unique_ptr<Stage> make_cfo_stage();
 
+//! A preamble at Eb/N0 = 6 dB correlates at 0.4 with the ideal one; noise, under 0.15.
+constexpr double default_min_correlation = 0.2;
+
 /*! Finds each preamble to a fraction of a sample, and reads the SFD and length.
  *
  * Measures the SNR by the paper's equations 3 to 5. With `keep_preamble` it also hands on
  * the paper's window: 1605 samples at 10 MS/s behind a 2 MHz fourth-order Butterworth
  * filter, at zero phase and unit power. No tracking loop touches that window.
  */
-RFF_API std::unique_ptr<Stage> make_preamble_stage(bool keep_preamble);
+RFF_API std::unique_ptr<Stage>
+make_preamble_stage(bool keep_preamble, float min_correlation = default_min_correlation);
 
 //! Decodes the PSDU by soft correlation over whole symbols. Passes on good frames, once.
 RFF_API std::unique_ptr<Stage> make_decoder_stage();
@@ -28,9 +32,14 @@ RFF_API std::unique_ptr<Stage> make_decoder_stage();
 /*! Fits the frame's ideal waveform to its samples and reports what is left over.
  *
  * The room and both radios' linear filters are fitted away, so the terms describe the
- * transmitter, whatever its payload and level. docs/models.md defines them.
+ * transmitter, whatever its payload and level. docs/models.md defines them. The
+ * fitted filter itself gives the frame's level and its tilt across the channel.
  */
 RFF_API std::unique_ptr<Stage> make_impairment_stage();
 RFF_API const std::vector<std::string>& impairment_names();
+
+//! The four stages above, in order.
+RFF_API std::vector<std::shared_ptr<Stage>>
+make_frame_stages(bool keep_preamble, float min_correlation = default_min_correlation);
 
 } // namespace gr::rff

@@ -1,0 +1,13 @@
+#include <gnuradio/rff/dsp/stages.h>
+
+namespace gr::rff
+{
+
+std::vector<std::shared_ptr<Stage>> make_frame_stages(bool keep_preamble,
+                                                      float min_correlation)
+{
+    return {make_cfo_stage(), make_preamble_stage(keep_preamble, min_correlation),
+            make_decoder_stage(), make_impairment_stage()};
+}
+
+} // namespace gr::rff

@@ -1,0 +1,53 @@
+"""Opens the radio or recording that a configuration names."""
+
+import logging
+
+from .. import words
+from ..errors import RffError
+from ..files.recording import Recording, open_recording
+from ..files.samples import likely_format
+from ..phy import CHANNELS, covered_channels
+from .config import FileName, InputConfig
+from .radios import Radio, Stream
+
+_log = logging.getLogger(__name__)
+
+
+def radio_from(config: InputConfig) -> Radio | None:
+    if config.uhd is not None and config.soapy is not None:
+        raise RffError("give --uhd or --soapy, not both")
+    driver, arguments = ("soapy", config.soapy) if config.uhd is None else ("uhd", config.uhd)
+    if arguments is None:
+        return None
+    return Radio(
+        driver, arguments, config.sample_rate_hz, config.center_hz,
+        config.gain_db, config.antenna, config.channels,
+    )  # fmt: skip
+
+
+def recording_from(path: FileName, config: InputConfig) -> Recording:
+    recording = open_recording(
+        str(path), config.sample_format, config.sample_rate_hz, config.center_hz
+    )
+    try:
+        covered_channels(recording.sample_rate_hz, recording.center_hz)
+    except RffError as error:
+        raise RffError(f"{recording.name}: {error}") from error
+    return recording
+
+
+def announce(stream: Stream) -> None:
+    covered = covered_channels(stream.sample_rate_hz, stream.center_hz)
+    missed = [channel for channel in CHANNELS if channel not in covered]
+    _log.info(
+        "%g MS/s at %g MHz: channels %s; missed: %s",
+        stream.sample_rate_hz / 1e6,
+        stream.center_hz / 1e6,
+        words.channel_list(covered),
+        words.channel_list(missed),
+    )
+
+
+def hint_at_format(silent: Recording) -> None:
+    if guess := likely_format(silent):
+        _log.warning("no frames, and the samples look like %s; try --format %s", guess, guess)
