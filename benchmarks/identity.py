@@ -1,268 +1,179 @@
-"""The site model against its targets, on simulated sites that played no part in its design.
+"""The sequential test against its targets, on simulated sites that played no part in its design.
 
-python benchmarks/identity.py [closed-set] [strangers] [oracle] [enrolment] [false-alerts]
+python benchmarks/identity.py [attacks] [false-alerts] [ablation] [enrolment]
 """
 
 import sys
-import tempfile
 import time
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from days import (
+    ENROLMENT_HOURS,
+    RADIOS,
+    Outcome,
+    Scenario,
+    enrol,
+    forged_frames,
+    honest_frames,
+    hour_of,
+    site_days,
+    suffer,
+)
 from rig import machine
-from scipy import stats
-from sklearn.metrics import matthews_corrcoef
 
-from gnuradio.rff.identity import enrolment
-from gnuradio.rff.identity.model import Model
 from gnuradio.rff.identity.verifier import Verifier
-from gnuradio.rff.messages import Frame
-from gnuradio.rff.phy import HART_CHANNELS, channel_center_hz
-from gnuradio.rff.research.experiments import Plan, run_experiment
-from gnuradio.rff.sim.bursts import Conditions, simulate_bursts
+from gnuradio.rff.messages import Alert, Frame
+from gnuradio.rff.sim.bursts import Conditions, on_all_cores, simulate_bursts
+from gnuradio.rff.sim.days import Attack, Days
 from gnuradio.rff.sim.plant import Site
-from gnuradio.rff.sim.transmitter import FAMILIES
 
-SEEDS = (5001, 5002, 5003, 5004)
-PLANT_BYTES = (19, 19, 19, 19, 30, 62, 95, 127)
-ENROLMENT = Conditions(1, (17, 37), PLANT_BYTES, keep_preamble=False)
-AT_22_DB = Conditions(2, (22, 22), PLANT_BYTES, keep_preamble=False)
-STRANGERS = 10
-ORACLE_CHANNEL = 18
-
-
-def frames(
-    site: Site, conditions: Conditions, count: int, channels: Iterable[int] = HART_CHANNELS
-) -> list[Frame]:
-    return [
-        frame for batch in simulate_bursts(site, conditions, count, channels) for frame in batch
-    ]
-
-
-def enrol(bursts: Sequence[Frame]) -> Model:
-    candidates = enrolment.Candidates()
-    candidates.add(bursts)
-    return enrolment.enrol(candidates.columns(), simulated=True)
-
-
-def bursts_to_alert(model: Model, forged: Sequence[Frame], genuine: Sequence[Frame]) -> float:
-    """Any `genuine` bursts come between the impostor's."""
-    verifier = Verifier(model)
-    for count, frame in enumerate(forged):
-        sent = [
-            replace(frame, time=count),
-            *(replace(f, time=count + 0.5) for f in genuine[count:][:1]),
-        ]
-        if any(event.get("kind") == "identity_mismatch" for event in verifier.process(sent)):
-            return count + 1
-    return np.inf
+FAMILY, SEEDS, SWING_C, WATCHED_DAYS = "iq-alike", range(7001, 7009), 45.0, 8
+SCENARIOS = {
+    "another make": Scenario("other-make", False, 1, frames=4),
+    "twin beside": Scenario("twin", False, 5, frames=10),
+    "twin instead": Scenario("twin", True, 5, frames=10),
+    "twin on the carrier, beside": Scenario("twin-on-carrier", False, 5, frames=10),
+    "twin on the carrier, instead": Scenario("twin-on-carrier", True, 5, frames=10),
+    "twin swapped in": Scenario("twin-in-place", True, 10, frames=12),
+    "clone beside": Scenario("clone", False, 10),
+    "clone instead": Scenario("clone", True, 20, frames=24),
+    "replay": Scenario("replay", False, 2, frames=4),
+    "twin, one frame in 100": Scenario("twin", False, 5, share=0.01, frames=5),
+    "clone beside, two receivers": Scenario("clone", False, 10, receivers=2),
+    "clone instead, two receivers": Scenario("clone", True, 20, receivers=2, frames=24),
+}
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "as shipped": {},
+    "hardware drifts 100 times as slowly": {"hardware_drift_s": 600 * 3600.0},
+    "no hardware outliers": {"hardware_outlier_share": 0.0},
+    "crystals walk a tenth as far": {"crystal_walk_ppm": 0.005},
+    "crystals jump ten times as far": {"crystal_jump_ppm": 15.0},
+    "the receiver's drift is left in": {"receiver_drift_devices": 0},
+    "further receivers add nothing": {"other_receiver_weight": 0.0},
+}
+Outcomes = dict[str, list[Outcome]]
 
 
-def with_carrier_of(forged: Sequence[Frame], genuine: Sequence[Frame]) -> list[Frame]:
-    def offset(sent: Sequence[Frame]) -> float:
-        return float(np.median([f.cfo_hz / channel_center_hz(f.channel) for f in sent]))
-
-    retuning = offset(genuine) - offset(forged)
-    return [
-        replace(f, cfo_hz=f["cfo_hz"] + retuning * channel_center_hz(f["channel"])) for f in forged
-    ]
+def _watching(frames: Sequence[Frame], **changes: Any) -> tuple[Verifier, int]:
+    """A verifier of the first hours' enrolment, and how many frames those were."""
+    count = int(np.searchsorted([hour_of(frame) for frame in frames], ENROLMENT_HOURS))
+    model = enrol(frames[:count])
+    model.card.test = replace(model.card.test, **changes)
+    return Verifier(model), count
 
 
-def terms_by_radio(
-    site: Site, conditions: Conditions, count: int, strangers: Iterable[int] = (0,)
-) -> list[np.ndarray]:
-    draws = [replace(conditions, seed=conditions.seed + 10 * n, stranger=n) for n in strangers]
-    heard = [f for draw in draws for f in frames(site, draw, count, [ORACLE_CHANNEL])]
-    return [
-        1e3 * np.array([f.impairments for f in heard if f.source == f"0x{a:04x}"], float)
-        for a in site.transmitters
-    ]
+def _alerts(verifier: Verifier, frames: Sequence[Frame]) -> Counter[str]:
+    batches = (verifier.process(frames[at : at + 256]) for at in range(0, len(frames), 256))
+    return Counter(event.kind for batch in batches for event in batch if isinstance(event, Alert))
 
 
-def true_laws(site: Site, conditions: Conditions, count: int) -> list[Any]:
-    """Each radio's own mean, with its make's covariance."""
-    own = terms_by_radio(site, conditions, count)
-    scatters = [np.mean([np.cov(bursts.T) for bursts in own[make::2]], 0) for make in (0, 1)]
-    return [stats.multivariate_normal(b.mean(0), scatters[n % 2]) for n, b in enumerate(own)]
-
-
-def oracle_closed_set(site: Site, snr_db: float) -> float:
-    conditions = Conditions(1, (snr_db, snr_db), keep_preamble=False)
-    laws = true_laws(site, conditions, 1500)
-    unseen = terms_by_radio(site, replace(conditions, seed=2), 500)
-    named = np.argmax([law.logpdf(np.vstack(unseen)) for law in laws], 0)
-    return float(1 - matthews_corrcoef(np.repeat(range(len(laws)), list(map(len, unseen))), named))
-
-
-def oracle_ratios(site: Site) -> tuple[np.ndarray, np.ndarray]:
-    """Genuine and forged scores of a detector that is given the radios' true parameters.
-
-    It runs the simulator on them, to learn what each radio sends at the very channel, SNR and
-    frame length under test, and what strangers of its make do. It is scored on other bursts.
-    """
-
-    genuine: list[np.ndarray] = []
-    forged: list[np.ndarray] = []
-    for size, weight in Counter(PLANT_BYTES).items():
-        known, unseen = (
-            replace(AT_22_DB, seed=1000 * size + n, psdu_bytes=(size,)) for n in (1, 2)
-        )
-        laws = true_laws(site, known, 400)
-        others = terms_by_radio(site, known, 1, range(100, 250))
-        trials = (
-            terms_by_radio(site, unseen, 50 * weight),
-            terms_by_radio(site, unseen, 2 * weight, range(1, 11)),
-        )
-        for radio, itself in enumerate(laws):
-            strangers = np.vstack(others[radio % 2 :: 2])
-            another = stats.multivariate_normal(strangers.mean(0), np.cov(strangers.T))
-            for scores, values in zip((genuine, forged), trials, strict=True):
-                scores.append(itself.logpdf(values[radio]) - another.logpdf(values[radio]))
-    return np.concatenate(genuine), np.concatenate(forged)
-
-
-def rejected_at_99(genuine: Sequence[float], forged: Sequence[float]) -> float:
-    return float(np.mean(np.less(forged, np.quantile(genuine, 0.01))))
-
-
-def oracle() -> None:
-    for family in FAMILIES:
-        by_site = [oracle_ratios(Site(seed, family=family)) for seed in SEEDS]
-        best = [np.concatenate(part) for part in zip(*by_site, strict=True)]
-        print(f"{family:16} the oracle rejects {rejected_at_99(*best):.1%} at 99%", flush=True)
-
-
-def strangers() -> None:
-    rng = np.random.default_rng(0)
-    for family in FAMILIES:
-        genuine: list[Frame] = []
-        forged: list[Frame] = []
-        delays = []
-        for seed in SEEDS:
-            site = Site(seed, family=family)
-            model = enrol(frames(site, ENROLMENT, 4))
-            own = frames(site, AT_22_DB, 10)
-            genuine += Verifier(model).process(list(map(replace, own)))
-            for number in range(1, STRANGERS + 1):
-                other = frames(site, replace(AT_22_DB, seed=2 + number, stranger=number), 1)
-                forged += Verifier(model).process(list(map(replace, other)))
-                for _, source in model.index:
-                    theirs, ours = (
-                        list(rng.permutation([f for f in part if f.source == source]))
-                        for part in (other, own)
-                    )
-                    copied = with_carrier_of(theirs, ours)
-                    attacks = (theirs, ours), (copied, ours), (theirs, ours[:0])
-                    delays.append([bursts_to_alert(model, *attack) for attack in attacks])
-        genuine, forged = ([e for e in part if e.event == "frame"] for part in (genuine, forged))
-        scores = [
-            [-np.inf if e.score is None else e.score for e in part] for part in (genuine, forged)
-        ]
-        print(
-            f"{family:16} accepted {np.mean([e['verdict'] == 'match' for e in genuine]):.1%}, "
-            f"rejected {np.mean([e['verdict'] == 'mismatch' for e in forged]):.1%}, "
-            f"or {rejected_at_99(*scores):.1%} at 99% accepted"
-        )
-        cases = "beside the genuine radio", "the same, on its carrier", "alone"
-        for case, taken in zip(cases, np.transpose(delays), strict=True):
-            print(
-                f"  {case:26} alert within 5 bursts {np.mean(taken <= 5):.1%}, "
-                f"within 15 {np.mean(taken <= 15):.1%}",
-                flush=True,
-            )
-
-
-def closed_set() -> None:
-    print("family  SNR dB  training channels  1 - MCC by model")
-    for family in "iq", "direct":
-        for snr_db in 41, 15:
-            with tempfile.TemporaryDirectory() as folder:
-                plan = Plan(
-                    "b",
-                    Path(folder),
-                    ("mda", "ann", "site"),
-                    "small",
-                    None,
-                    Site(SEEDS[0], family=family),
-                    snr_db,
+def _attack_a_day(job: tuple[Days, int, Sequence[str], dict[str, Any]]) -> tuple[Outcomes, Any]:
+    days, receivers, names, changes = job
+    frames = honest_frames(days, 24, receivers)
+    verifier, begin = _watching(frames, **changes)
+    hours, outcomes, false = [hour_of(f) for f in frames], defaultdict(list), Counter[str]()
+    for number, hour in enumerate(np.arange(2.5, 23.4, 0.7).tolist(), 1):
+        end = int(np.searchsorted(hours, hour))
+        false += _alerts(verifier, frames[begin:end])
+        begin, address = end, 7 * number % RADIOS + 1
+        if f"{days.site.network}/0x{address:04x}" in verifier.state.incidents:
+            continue
+        for name in names:
+            case = SCENARIOS[name]
+            span_hours = case.frames / case.share / 60
+            if case.receivers == receivers and hour + span_hours < 24:
+                attack = Attack(
+                    case.kind, address, hour, case.frames, case.silences, case.share, number
                 )
-                results = run_experiment(plan)[1]
-            for count in (1, 4) if snr_db == 41 else (15,):
-                errors = {
-                    r["model"]: round(1 - r["mcc"], 4)
-                    for r in results
-                    if len(r["channels"]) == count
-                }
-                print(f"{family:7} {snr_db:6}  {count:17}  {errors}", flush=True)
-    # Only these radios change so little with the channel that one stands for all.
-    print(f"iq at 15 dB, the oracle: {oracle_closed_set(Site(SEEDS[0]), 15):.4f}")
+                honest = frames[end : int(np.searchsorted(hours, hour + span_hours + 0.1))]
+                forged = forged_frames(days, attack, receivers)
+                outcomes[name].append(suffer(verifier, honest, forged, case.silences))
+    return outcomes, false
+
+
+def _attack_days(
+    seeds: Sequence[int], names: Sequence[str], changes: dict[str, Any]
+) -> tuple[Outcomes, Counter[str]]:
+    counts = sorted({SCENARIOS[name].receivers for name in names})
+    jobs = [(site_days(seed, FAMILY), n, names, changes) for seed in seeds for n in counts]
+    for days, receivers, _, _ in jobs:
+        honest_frames(days, 24, receivers)
+    outcomes, false = defaultdict(list), Counter[str]()
+    for of_day, alerts in on_all_cores(_attack_a_day, jobs, 1):
+        false += alerts
+        for name, found in of_day.items():
+            outcomes[name] += found
+    return outcomes, false
+
+
+def _in_time(name: str, outcomes: Outcomes) -> float:
+    return float(np.mean([outcome.frames <= SCENARIOS[name].within for outcome in outcomes[name]]))
+
+
+def attacks() -> None:
+    outcomes, _ = _attack_days(SEEDS[:4], list(SCENARIOS), {})
+    for name, case in SCENARIOS.items():
+        frames = np.array([outcome.frames for outcome in outcomes[name]])
+        print(
+            f"{name:30} {len(frames)} attacks: "
+            f"{_in_time(name, outcomes):4.0%} within {case.within}, "
+            f"{np.mean(frames < np.inf):4.0%} within {case.frames}, median {np.median(frames):g}, "
+            f"{dict(Counter(outcome.kind for outcome in outcomes[name]))}"
+        )
+
+
+def ablation() -> None:
+    names = ["twin instead", "twin swapped in", "clone beside, two receivers"]
+    for title, changes in ABLATIONS.items():
+        outcomes, false = _attack_days(SEEDS[:2], names, changes)
+        shares = ", ".join(f"{name} {_in_time(name, outcomes):.0%}" for name in names)
+        print(f"{title:36} {shares}; false {dict(false)}", flush=True)
+
+
+def _watch_days(job: tuple[Days, float]) -> Counter[str]:
+    days, budget = job
+    frames = honest_frames(days, ENROLMENT_HOURS + 24 * WATCHED_DAYS)
+    verifier, begin = _watching(frames, false_alerts_per_year=budget)
+    return _alerts(verifier, frames[begin:])
+
+
+def false_alerts() -> None:
+    sites = [site_days(seed, FAMILY, SWING_C) for seed in SEEDS]
+    for days in sites:
+        honest_frames(days, ENROLMENT_HOURS + 24 * WATCHED_DAYS)
+    for budget, count in (1.0, len(sites)), (1e3, 2), (1e5, 2):
+        jobs = [(days, budget) for days in sites[:count]]
+        alerts, device_days = (
+            sum(on_all_cores(_watch_days, jobs, 1), Counter()),
+            count * RADIOS * WATCHED_DAYS,
+        )
+        allowed = budget * device_days / 36525
+        print(
+            f"budget {budget:g}: {device_days} device-days allow {allowed:.2g}; {dict(alerts)}",
+            flush=True,
+        )
 
 
 def enrolment_cost() -> None:
-    site = Site(SEEDS[0], 250, "direct")
-    bursts = frames(site, ENROLMENT, 2)
-    began_s = time.process_time()
-    model = enrol(bursts)
-    print(f"250 devices, 30 bursts each: {time.process_time() - began_s:.1f} s of CPU")
-    verifier = Verifier(model)
-    verifier.process(frames(site, AT_22_DB, 1, (11, 18, 25)))
-    print(dict(verifier.counters))
-    for channels in (11,), (18,), (12, 24):
-        site = Site(SEEDS[1], family="direct")
-        verifier = Verifier(enrol(frames(site, ENROLMENT, 30 // len(channels), channels)))
-        events = verifier.process(frames(site, AT_22_DB, 8))
-        verifier.counters["alerts"] = sum(event.event == "alert" for event in events)
-        print(f"30 bursts on {channels}, judged on all channels: {dict(verifier.counters)}")
-
-
-def false_alerts(wanted: int = 1_000_000) -> None:
-    """Every device is moved for each stretch, and level, warmth and Wi-Fi change with it."""
-    totals: Counter[str] = Counter()
-    rng = np.random.default_rng(0)
-    site_number = 0
-    while totals["frames"] < wanted:
-        site_number += 1
-        site = Site(6000 + site_number, family=list(FAMILIES)[site_number % len(FAMILIES)])
-        verifier = Verifier(enrol(frames(site, ENROLMENT, 4)))
-        for stretch in range(1, 6):
-            level_db, warming_c = rng.uniform(15, 40), rng.uniform(-25, 25)
-            conditions = Conditions(
-                10 + stretch,
-                (level_db - 5, level_db + 5),
-                (19,) * 31 + (127,),
-                (warming_c, warming_c),
-                wifi_share=0.1,
-                keep_preamble=False,
-                day=stretch,
-            )
-            for batch in simulate_bursts(replace(site, layout=stretch), conditions, 80):
-                for event in verifier.process(batch):
-                    if event.event == "alert":
-                        totals[event.kind] += 1
-                        print(
-                            site,
-                            conditions.snr_db,
-                            warming_c,
-                            event.kind,
-                            event.source,
-                            event.get("differs"),
-                        )
-        totals.update(verifier.counters)
-        print(f"{site_number} sites: {dict(+totals)}", flush=True)
+    for radios in 500, 5000:
+        batches = simulate_bursts(Site(SEEDS[0], radios), Conditions(keep_preamble=False), 1)
+        frames = [frame for batch in batches for frame in batch]
+        began_s = time.process_time()
+        enrol(frames)
+        print(f"{radios} devices, 15 bursts each: {time.process_time() - began_s:.1f} s of CPU")
 
 
 if __name__ == "__main__":
     parts = {
-        "closed-set": closed_set,
-        "strangers": strangers,
-        "oracle": oracle,
-        "enrolment": enrolment_cost,
+        "attacks": attacks,
         "false-alerts": false_alerts,
+        "ablation": ablation,
+        "enrolment": enrolment_cost,
     }
     print(machine())
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    for part in sys.argv[1:] or parts:
+        parts[part]()

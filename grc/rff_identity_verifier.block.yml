@@ -5,7 +5,7 @@ flags:
 - python
 templates:
   imports: from gnuradio import rff
-  make: rff.identity_verifier(model_path=${model_path}, allow_simulated=${allow_simulated}, evidence_dir=${evidence_dir})
+  make: rff.identity_verifier(model_path=${model_path}, allow_simulated=${allow_simulated}, evidence_dir=${evidence_dir}, false_alerts_per_year=${false_alerts_per_year})
 parameters:
 - id: model_path
   label: Model
@@ -27,6 +27,13 @@ parameters:
   dtype: string
   default: ''
   hide: part
+- id: false_alerts_per_year
+  label: False alerts a year
+  dtype: real
+  default: '0'
+  hide: part
+asserts:
+- ${ false_alerts_per_year >= 0 }
 inputs:
 - domain: message
   id: in
@@ -35,13 +42,14 @@ outputs:
   id: out
   optional: true
 documentation: |
-  Gives every frame a verdict with ONNX Runtime, and pools the verdicts into alerts. With
+  Gives every frame a verdict with ONNX Runtime, and weighs four witnesses for alerts. With
   no model, every frame is unenrolled. A changed model file is picked up while running.
 
   Parameters:
   - Model: an ONNX file from `rff enroll` or `rff train`, or empty for none.
   - Simulated model on real input: lets a model of simulated radios judge other input.
   - Evidence folder: where each alert's bursts are kept, or empty for nowhere.
+  - False alerts a year: the budget for every 100 devices, or 0 for the model's, which is 1.
 
   Keys:
   Sets verdict, score, reason, tag. Alerts have event, kind, severity, message, id,

@@ -132,6 +132,10 @@ const std::string& Outlet::failed_block()
         if (!block || reader.has_ended || is_running(reader))
             continue;
         reader.has_ended = true;
+        // A block may read "done" before its last message, and then fail on that one
+        // without having told its readers. Telling them twice does no harm.
+        if (block->finished() && reader.thread_clock)
+            block->notify_msg_neighbors();
         if (block->finished() || (has_streams(*block) && block->detail()->done()))
             continue;
         // Stopping the flowgraph ends threads too, and reaches this one a moment later.

@@ -22,6 +22,7 @@ from gnuradio.rff.cli import main
 from gnuradio.rff.cli.monitor import parse_config
 from gnuradio.rff.files.dataset import DatasetWriter
 from gnuradio.rff.identity import enrolment
+from gnuradio.rff.identity.verifier import Verifier
 from gnuradio.rff.messages import Message, Status
 from gnuradio.rff.service.monitor import Monitor
 from gnuradio.rff.sim.bursts import Conditions, simulate_bursts
@@ -257,7 +258,7 @@ def simulated(count, channels=range(11, 26), site=None, **conditions):
 def enrolled(frames):
     candidates = enrolment.Candidates()
     candidates.add(frames)
-    return enrolment.enrol(candidates.columns(), simulated=True)
+    return enrolment.enrol(candidates.bursts(), simulated=True)
 
 
 def save_dataset(folder, frames):
@@ -268,3 +269,13 @@ def save_dataset(folder, frames):
 
 def sent_by(frames, source):
     return [replace(frame) for frame in frames if frame.source == source]
+
+
+def timed(frames):
+    """Copies, 10 ms apart. They no longer follow a slot clock, so they claim no WirelessHART."""
+    return [replace(f, time=n / 100, protocol="ieee802154") for n, f in enumerate(frames)]
+
+
+def verify(model, frames):
+    verifier = Verifier(model)
+    return verifier.process(timed(frames)) + verifier.advance(len(frames) / 100, is_last=True)

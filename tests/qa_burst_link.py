@@ -78,10 +78,8 @@ def test_one_transmission_at_two_receivers_counts_once_but_a_retry_counts(genuin
     hub, frame = Hub(), genuine[0]
     hub.take(status(1, "a"), 0), hub.take(status(1, "b"), 0)
     hearings = [("a", 0), ("b", 0.002), ("b", 0.01), ("a", 0.008), ("b", 5)]
-    passed = [
-        len(hub.take(message([replace(frame, time=t)], name=name), 0)) for name, t in hearings
-    ]
-    assert passed == [1, 0, 1, 0, 1]
+    passed = [hub.take(message([replace(frame, time=t)], name=name), 0) for name, t in hearings]
+    assert [copy.duplicate for (copy,) in passed] == [False, True, False, True, False]
 
 
 def test_silence_is_an_alert_once_and_its_end_a_notice():

@@ -54,7 +54,7 @@ def test_json_lines_have_the_fixed_fields_and_end_with_the_summary(events, tmp_p
 def test_the_terminal_names_the_tag_and_obeys_no_escape_in_it(events, capsys):
     through(rff.event_sink(), [*(replace(e, tag="PT-101\x1b[2J\n") for e in events), STATUS])
     shown = capsys.readouterr().out
-    assert "ALERT identity_mismatch: 4 bursts" in shown
+    assert "ALERT identity_mismatch: another radio has sent" in shown
     assert r"PT-101\x1b[2J\n (0x0005)" in shown
     assert "IMPERSONATED" in shown
     assert "\x1b" not in shown
@@ -115,8 +115,10 @@ def test_a_flood_of_addresses_exhausts_nothing_and_buries_no_alert(
 
     assert growth < 400_000
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 700_000
-    assert [alert["source"] for alert in only(logged(tmp_path / "log.alerts"), "alert")] == [
-        "0x0005"
+    alerts = only(logged(tmp_path / "log.alerts"), "alert")
+    assert [(alert["kind"], alert["source"]) for alert in alerts] == [
+        ("address_flood", None),
+        ("identity_mismatch", "0x0005"),
     ]
     assert "rff_unenrolled_total 10000.0" in metrics
     assert metrics.count("source=") == 1

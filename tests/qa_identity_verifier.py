@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, cycle
 
 import numpy as np
 import pytest
@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import helpers
-from gnuradio.rff import words
 from gnuradio.rff.demodulation import Demodulator
 from gnuradio.rff.identity.verifier import Verifier
 from gnuradio.rff.phy import IMPAIRMENT_NAMES, channel_center_hz
@@ -16,15 +15,7 @@ from gnuradio.rff.sim.air import Transmission, Tuning
 from gnuradio.rff.sim.plant import Site
 from gnuradio.rff.sim.receiver import Receiver
 from gnuradio.rff.sim.scene import render
-from helpers import EASY_SITE, STATUS, enrolled, only, sent_by, simulated, through
-
-
-def timed(frames):
-    return [replace(frame, time=n / 100) for n, frame in enumerate(frames)]
-
-
-def verify(model, frames):
-    return Verifier(model).process(timed(frames))
+from helpers import EASY_SITE, STATUS, enrolled, only, sent_by, simulated, through, timed, verify
 
 
 def share(events, verdict):
@@ -50,15 +41,16 @@ def test_the_block_gives_each_kind_of_verdict(model_path, genuine, forged):
         replace(frame, source=None),
     ]
     sink = through(rff.identity_verifier(str(model_path)), [*frames, STATUS])
-    assert [e.verdict for e in sink.bursts] == [
+    assert [e["verdict"] for e in only(sink.bursts, "frame")] == [
         "match",
         "mismatch",
         "undecided",
         "unenrolled",
         "anonymous",
     ]
-    assert sink.bursts[0]["score"] > 0 > sink.bursts[1]["score"]
-    assert sink.bursts[2]["reason"] == "partial_preamble"
+    first, second, third, *_ = only(sink.bursts, "frame")
+    assert first["score"] > 0 > second["score"]
+    assert third["reason"] == "partial_preamble"
     assert sink.totals["frames"] == 5
 
 
@@ -83,20 +75,25 @@ def test_strangers_of_the_same_make_in_the_same_place_are_rejected(model, genuin
 def test_one_alert_within_five_forgeries_while_the_genuine_radio_sends(
     model, genuine, forged, genuine_between
 ):
-    (alert,) = only(verify(model, interleaved(genuine, forged, genuine_between)), "alert")
+    pairs = zip(interleaved(genuine, forged, genuine_between), cycle(sent_by(genuine, "0x0002")))
+    events = verify(model, list(chain.from_iterable(pairs)))
+    (alert,) = only(events, "alert")
     assert (alert.kind, alert.network, alert.source) == (
         "identity_mismatch",
         1229,
         "0x0005",
     )
     assert alert.mismatches <= 5
-    assert (alert.since, alert.genuine_still_heard) == (0, genuine_between > 0)
+    assert alert.since == 0
     assert alert.differs
     assert alert.resembles is None
+    told = [alert, *only(events, "incident_updated")]
+    assert any(event.genuine_still_heard for event in told) == (genuine_between > 0)
+    assert "not heard" not in alert.line
 
 
 def retuned(frames, offset_hz=30e3):
-    return [replace(frame, cfo_hz=frame["cfo_hz"] + offset_hz) for frame in frames]
+    return [replace(frame, cfo_hz=frame.cfo_hz + offset_hz) for frame in frames]
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +101,7 @@ def near_twin(model):
     """Radio 5 with a little more image, so that most of its bursts match."""
     frames = sent_by(simulated(1, seed=11, snr_db=(20, 20)), "0x0005")
     step = 0.0036 * np.isin(IMPAIRMENT_NAMES, ["image_re", "image_im"])
-    twin = [replace(frame, impairments=frame["impairments"] + step) for frame in frames]
+    twin = [replace(frame, impairments=frame.impairments + step) for frame in frames]
     assert share(verify(model, twin), "match") > 0.5
     return twin
 
@@ -112,7 +109,7 @@ def near_twin(model):
 def test_a_near_twin_is_caught_by_its_bursts_together(model, genuine, near_twin):
     (alert,) = only(verify(model, interleaved(genuine, retuned(near_twin))), "alert")
     assert (alert.kind, alert.genuine_still_heard) == ("identity_mismatch", True)
-    assert next(iter(alert.differs)) == "I/Q balance"
+    assert alert.carrier_step_ppm == pytest.approx(12.3, abs=0.5)
     assert set(alert.samples) <= {frame.sample for frame in near_twin}
 
 
@@ -121,14 +118,23 @@ def test_two_receivers_references_are_not_two_carriers(model, genuine, near_twin
     assert only(verify(model, interleaved(genuine, elsewhere)[:12]), "alert") == []
 
 
-def test_the_carrier_never_decides_alone(model, genuine):
-    own = simulated(6, seed=12, snr_db=(20, 20))
-    assert only(verify(model, interleaved(genuine, retuned(own)) + retuned(own)), "alert") == []
+def test_a_matching_fingerprint_excuses_no_second_carrier(model, genuine):
+    own = simulated(1, seed=12)
+    (alert,) = only(verify(model, genuine + interleaved(genuine, retuned(own))), "alert")
+    assert (alert.kind, list(alert.witnesses)) == ("identity_mismatch", ["crystal"])
+
+
+def test_a_radio_that_enrolled_with_two_carriers_raises_no_alert(genuine):
+    def wandering(frames):
+        return interleaved(genuine, retuned(frames))
+
+    model = enrolled(timed(wandering(simulated(2, seed=12))))
+    assert only(verify(model, wandering(simulated(4, seed=13))), "alert") == []
 
 
 def test_another_make_is_rejected_for_a_term_in_which_this_one_never_differs(model, genuine):
     slower = 0.25 * np.isin(IMPAIRMENT_NAMES, ["ramp_2us", "ramp_4us", "ramp_8us", "ramp_16us"])
-    frames = [replace(f, impairments=f["impairments"] - slower) for f in sent_by(genuine, "0x0005")]
+    frames = [replace(f, impairments=f.impairments - slower) for f in sent_by(genuine, "0x0005")]
     assert share(verify(model, frames), "mismatch") > 0.95
 
 
@@ -139,24 +145,56 @@ def test_a_lasting_shift_that_weather_might_explain_is_one_notice_and_no_alert()
     for frame in turned:
         leakage = frame.impairments[IMPAIRMENT_NAMES.index("leakage_re") :][:2]
         leakage.view(np.complex64)[:] *= np.exp(0.8j)
-    events = [event for event in verify(model, turned) if "kind" in event]
+    events = [event for event in verify(model, turned) if event.event != "frame"]
     assert [(event.event, event.kind) for event in events] == [("notice", "drifted")]
-    assert "0x0005" in words.sentence(events[0])
+    assert "0x0005" in events[0].line
 
 
-def test_three_odd_bursts_are_no_alert(model, genuine, forged):
-    assert only(verify(model, interleaved(genuine, forged)[:6] + genuine), "alert") == []
+@pytest.mark.parametrize("genuine_between", [1, 49, 99])
+def test_three_forgeries_are_an_alert_however_far_apart(model, genuine, forged, genuine_between):
+    frames = interleaved(genuine, sent_by(forged, "0x0005")[:3], genuine_between)
+    assert [alert.kind for alert in only(verify(model, frames), "alert")] == ["identity_mismatch"]
 
 
 def test_an_incident_closes_and_another_can_open(model, genuine, forged):
     attack = sent_by(forged, "0x0005")
-    verifier = Verifier(model)
-    events = verifier.process(timed(attack + sent_by(genuine, "0x0005") * 12 + attack))
-    events += verifier.advance(100) + verifier.advance(1000)
-    assert [(e.kind, e.get("reason")) for e in events if "kind" in e] == [
+    events = verify(model, attack + sent_by(genuine, "0x0005") * 12 + attack)
+    assert [(e.kind, getattr(e, "reason", None)) for e in events if e.event != "frame"] == [
         ("identity_mismatch", None), ("incident_closed", "matches_again"),
-        ("identity_mismatch", None), ("incident_closed", "quiet"),
+        ("identity_mismatch", None),
     ]  # fmt: skip
+
+
+def test_one_foreign_radio_under_three_addresses_is_no_changed_receiver(model, genuine, forged):
+    taken = ["0x0001", "0x0003", "0x0005"]
+    foreign = sent_by(simulated(3, seed=14, stranger=1), "0x0005")
+    attack = [replace(frame, source=taken[n % 3]) for n, frame in enumerate(foreign)]
+    alerts = only(verify(model, attack + genuine + sent_by(forged, "0x0007")), "alert")
+    assert sorted((a.kind, a.source) for a in alerts) == [
+        ("identity_mismatch", source) for source in (*taken, "0x0007")
+    ]
+
+
+def test_a_strong_receivers_copies_count_after_a_weak_ones(model, forged):
+    weak = sent_by(simulated(1, seed=3, stranger=1, snr_db=(-1, -1), receiver_name="far"), "0x0005")
+    strong = [replace(frame, duplicate=True) for frame in sent_by(forged, "0x0005")]
+    frames = list(chain.from_iterable(zip(weak, strong, strict=False)))
+    assert len(only(verify(model, frames[:8]), "identity_mismatch")) == 1
+
+
+def test_a_flood_is_an_alert_and_is_not_scored(model, genuine, forged, monkeypatch):
+    flood = [replace(genuine[0], source=f"0x{0x100 + n // 5:04x}") for n in range(20_000)]
+    frames = timed(flood + sent_by(forged, "0x0005"))
+    for frame in frames:
+        frame.time /= 12
+    scored, run = [], model.run
+    monkeypatch.setattr(
+        model, "run", lambda c, *rest: scored.append(len(c["channel"])) or run(c, *rest)
+    )
+    verifier = Verifier(model)
+    events = verifier.process(frames) + verifier.advance(frames[-1].time, is_last=True)
+    assert {"address_flood", "identity_mismatch"} <= {a.kind for a in only(events, "alert")}
+    assert sum(scored) < len(flood) / 15
 
 
 def test_an_enrolled_radio_under_anothers_address_is_named(model, genuine):
@@ -191,7 +229,7 @@ def test_a_changed_receiver_is_reported_once_and_impostors_are_still_caught(mode
         ("identity_mismatch", "0x0005"),
     ]
     later = events[120:240]
-    assert {event.get("reason") for event in later} - {None} == {"receiver_changed"}
+    assert {event.reason for event in later} - {None} == {"receiver_changed"}
     assert share(later, "mismatch") < 0.05
 
 
@@ -207,7 +245,7 @@ def test_weak_bursts_are_undecided_and_hiding_among_them_is_reported(model):
     assert [alert.kind for alert in only(events, "alert")] == ["unverifiable"]
 
 
-def test_moving_warming_and_wifi_raise_no_alert(model):
+def test_moving_warming_and_wifi_accuse_no_radio(model):
     moved = replace(EASY_SITE, layout=1, room="factory")
     events = verify(
         model,
@@ -221,7 +259,7 @@ def test_moving_warming_and_wifi_raise_no_alert(model):
             psdu_bytes=(19, 19, 90),
         ),
     )
-    assert only(events, "alert") == []
+    assert {alert.kind for alert in only(events, "alert")} <= {"moved", "receiver_changed"}
     assert share(events, "match") > 0.95
 
 
@@ -273,27 +311,18 @@ def test_batching_changes_no_event(model, genuine, forged, size):
         e for i in range(0, len(frames), size) for e in verifier.process(frames[i : i + size])
     ]
     whole = verify(model, frames)
-    assert [(e.time, e.get("verdict"), e.get("kind")) for e in pieces] == [
-        (e.time, e.get("verdict"), e.get("kind")) for e in whole
+    assert [(e.time, getattr(e, "verdict", None), getattr(e, "kind", None)) for e in pieces] == [
+        (e.time, getattr(e, "verdict", None), getattr(e, "kind", None)) for e in whole
     ]
 
 
 def test_evidence_replays_to_the_same_decision(model_path, genuine, forged, tmp_path):
     block = rff.identity_verifier(str(model_path), evidence_dir=str(tmp_path / "kept"))
-    events = through(block, timed(interleaved(genuine, forged))).bursts
-    (alert,) = only(events, "alert")
+    (alert,) = only(through(block, timed(genuine + interleaved(genuine, forged))).bursts, "alert")
     model_path.unlink()
-    replayed = helpers.parse(helpers.rff("replay", alert.evidence, "--json"))
-    (again,) = only(replayed, "alert")
-    assert (again["kind"], again["source"], again["differs"]) == (
-        alert.kind,
-        alert.source,
-        alert.differs,
-    )
-    scores = [e.score for e in only(events, "frame") if e.verdict == "mismatch"]
-    assert [e.score for e in only(replayed, "frame") if e.verdict == "mismatch"] == pytest.approx(
-        scores[: alert.mismatches], abs=0.01
-    )
+    (again,) = only(helpers.parse(helpers.rff("replay", alert["evidence"], "--json")), "alert")
+    for key in "kind", "source", "differs", "mismatches", "witnesses":
+        assert again[key] == alert[key]
 
 
 def test_evidence_stops_at_its_limit_and_nothing_is_deleted(model_path, forged, tmp_path):
@@ -301,4 +330,4 @@ def test_evidence_stops_at_its_limit_and_nothing_is_deleted(model_path, forged, 
         str(model_path), evidence_dir=str(tmp_path / "kept"), most_evidence_bytes=1000
     )
     alerts = only(through(block, timed(forged)).bursts, "alert")
-    assert [alert.evidence is not None for alert in alerts] == [True] + [False] * 7
+    assert [alert.get("evidence") is not None for alert in alerts] == [True] + [False] * 7

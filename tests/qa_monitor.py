@@ -30,11 +30,11 @@ from helpers import (
 )
 
 
-def test_the_demo_catches_the_impostor_and_nobody_else(tmp_path):
+def test_the_demo_catches_the_twin_the_clone_and_nobody_else(tmp_path):
     shown = run(RFF, "demo", "--keep", tmp_path).stdout
-    (alert,) = [line for line in shown.splitlines() if "ALERT" in line]
-    assert "identity_mismatch" in alert
-    assert "0x0005" in alert
+    twin, clone = [line for line in shown.splitlines() if "ALERT" in line]
+    assert all(part in twin for part in ("identity_mismatch", "0x0005"))
+    assert all(part in clone for part in ("identity_mismatch", "0x0003", "another place"))
     frames = only(monitor(tmp_path / "attack"), "frame")
     sent = [(a["rff:channel"], a["rff:psdu"]) for a in truth(tmp_path / "attack")]
     assert sorted((frame["channel"], frame["psdu"]) for frame in frames) == sorted(sent)

@@ -21,6 +21,7 @@ from helpers import (
     only,
     receive,
     shared_frames,
+    verify,
 )
 
 pytestmark = needs_shared
@@ -82,7 +83,7 @@ def test_enrolment_on_one_day_holds_on_the_others(days, aeotec, innr):
     enrolled = [("Aeotec", aeotec), ("Innr", innr), ("Hue", "early")]
     candidates = enrolment.Candidates()
     candidates.add(frame for day in enrolled for frame in days[day])
-    model = enrolment.enrol(candidates.columns(), simulated=False)
+    model = enrolment.enrol(candidates.bursts(), simulated=False)
     others = [frame for day, frames in days.items() if day not in enrolled for frame in frames]
 
     events = Verifier(model).process([replace(frame) for frame in others])
@@ -92,6 +93,6 @@ def test_enrolment_on_one_day_holds_on_the_others(days, aeotec, innr):
 
     for sender, claimed in ("0x0055", "0x7c0b"), ("0x7c0b", "0x0055"):
         forged = [replace(frame, source=claimed) for frame in others if frame.source == sender]
-        (alert,) = only(Verifier(model).process(forged), "alert")
+        (alert,) = only(verify(model, forged), "alert")
         assert (alert.kind, alert.source) == ("identity_mismatch", claimed)
         assert alert.resembles["source"] == sender

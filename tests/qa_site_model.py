@@ -36,7 +36,7 @@ def test_the_report_names_each_weakness(genuine, forged):
     assert found["0x0001"] == ""
     assert "few bursts" in found["0x0002"]
     assert "too weak" in found["0x0003"]
-    assert "too alike: passes as 1229/0x0044" in found["0x0004"]
+    assert "hardware is close to 1229/0x0044" in found["0x0004"]
     assert "two radios; 15 bursts" in found["0x0006"]
     assert "0x0007" not in found
 
@@ -53,7 +53,7 @@ def test_one_radio_on_two_carriers_is_still_one_radio(genuine):
     ]
     model = enrolled(frames)
     assert not any("two radios" in note for note in notes(model).values())
-    assert not any(device.steady_carrier for device in model.card.devices)
+    assert all("crystal takes turns" in note for note in notes(model).values())
 
 
 def test_simulated_and_real_bursts_are_not_enrolled_together(genuine):
@@ -110,10 +110,8 @@ def test_add_replace_and_remove_leave_the_others_exactly_as_they_were(
         ]
 
     def verdicts(frames):
-        return [
-            getattr(e, "verdict", None)
-            for e in Verifier(Model.load(model_path)).process(sent_by(frames, "0x0005")[:3])
-        ]
+        events = Verifier(Model.load(model_path)).process(sent_by(frames, "0x0005")[:3])
+        return [event.verdict for event in events if event.event == "frame"]
 
     before, swapped = scores(), simulated(2, seed=10, stranger=1)
     new_radios = save_dataset(tmp_path / "new", swapped[:200])
@@ -191,7 +189,7 @@ def test_a_model_reads_no_other_file(model, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "upgrade"),
+        ({"format_version": 3}, "upgrade"),
         ({"devices": [{"network": n, "source": "0x1"} for n in range(9)]}, "does not run"),
         ({"channels": 5}, "damaged"),
     ],

@@ -1,11 +1,12 @@
 """What users stored with each format version still opens, and means the same."""
 
+import shutil
 from dataclasses import replace
 
 from gnuradio.rff.files.dataset import Dataset
 from gnuradio.rff.identity.model import Model
 from gnuradio.rff.identity.verifier import Verifier
-from helpers import ROOT, sent_by
+from helpers import ROOT, only, rff, sent_by, verify
 
 STORED = ROOT / "tests" / "stored"
 
@@ -32,3 +33,11 @@ def test_a_version_1_model_judges_a_version_1_dataset():
 def test_a_version_1_model_knows_its_radios_through_todays_receiver(genuine, forged):
     assert verdicts(sent_by(genuine, "0x0003")).count("match") >= 29
     assert set(verdicts(sent_by(forged, "0x0003"))) == {"mismatch"}
+
+
+def test_a_version_1_model_catches_an_impostor_and_can_be_changed(genuine, forged, tmp_path):
+    path = shutil.copy(STORED / "site-v1.onnx", tmp_path)
+    rff("devices", "mobile", path, "0x0001")
+    for model in Model.load(STORED / "site-v1.onnx"), Model.load(path):
+        events = verify(model, sent_by(genuine, "0x0003") + sent_by(forged, "0x0003"))
+        assert [alert.kind for alert in only(events, "alert")] == ["identity_mismatch"]

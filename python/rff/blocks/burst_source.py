@@ -88,7 +88,7 @@ class burst_source(Publisher):
             if time.monotonic() < self._shed_from_s:
                 time.sleep(RETRY_S)
                 continue
-            shed = sum(isinstance(message, Frame) for message in messages)
+            shed = sum(isinstance(m, Frame) and not m.duplicate for m in messages)
             self.listener.hub.counters["frames_shed"] += shed
             self.publish([message for message in messages if isinstance(message, Event)])
             return

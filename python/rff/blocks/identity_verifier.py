@@ -14,7 +14,8 @@ class identity_verifier(MessageBlock):
     """Gives every frame a verdict, and raises alerts. With no model, all are unenrolled.
 
     A changed model file is picked up between frames. With `evidence_dir`, each alert about a
-    device keeps its bursts and the model there.
+    device keeps its bursts and the model there. `false_alerts_per_year` is the budget for every
+    100 devices; 0 takes the model's, which is 1.
     """
 
     def __init__(
@@ -23,8 +24,15 @@ class identity_verifier(MessageBlock):
         allow_simulated: bool = False,
         evidence_dir: str = "",
         most_evidence_bytes: int = DEFAULT_EVIDENCE_BYTES,
+        false_alerts_per_year: float = 0,
     ) -> None:
-        self._verifying = Verifying(model_path, allow_simulated, evidence_dir, most_evidence_bytes)
+        self._verifying = Verifying(
+            model_path,
+            allow_simulated,
+            evidence_dir,
+            most_evidence_bytes,
+            false_alerts_per_year or None,
+        )
         super().__init__(self._verifying)
 
     @property

@@ -5,48 +5,70 @@ import tempfile
 from pathlib import Path
 
 from ..errors import RffError
-from ..service.config import MonitorConfig
+from ..identity import enrolment
+from ..service.collection import gather_frames
+from ..service.config import InputConfig, MonitorConfig
 from ..service.monitor import Monitor
-from . import main
+from ..sim.day_files import write_days
+from ..sim.days import Attack, Days
+from ..sim.plant import Site, Traffic
+from ..sim.receiver import Receiver
+from ..sim.scene import write_plant
 
 EXAMPLES = ("rff demo", "rff demo --keep demo")
-IMPERSONATED = "0x0005"
+_TWINNED, _CLONED = 0x0005, 0x0003
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--keep", type=Path, metavar="DIR", help="leave the recordings and the model here (0.7 GB)"
+        "--keep", type=Path, metavar="DIR", help="leave the recordings and models here (0.8 GB)"
     )
 
 
-def _step(title: str, *arguments: object) -> list[str]:
-    typed = [str(argument) for argument in arguments]
-    print(f"\n== {title}\n$ {' '.join(typed)}", flush=True)
-    return typed[1:]
+def _say(title: str) -> None:
+    print(f"\n== {title}", flush=True)
 
 
-def prepare(folder: Path) -> tuple[Path, Path]:
-    """Enrols a simulated plant, and records it on another day with an impostor."""
-    folder.mkdir(parents=True, exist_ok=True)
+def _enrol(recording: Path, model: Path) -> None:
+    print(f"$ rff enroll {recording} -o {model}", flush=True)
+    heard = enrolment.Candidates()
+    gather_frames([str(recording)], InputConfig(), heard.add)
+    enrolment.enrol(heard.bursts(), heard.simulated).save(model)
+
+
+def _watch(recording: Path, model: Path) -> None:
+    print(f"$ rff_monitor.py {recording} --model {model}", flush=True)
+    summary = Monitor(MonitorConfig(recording=recording, model=model, view="devices")).run()
+    if not summary.counters["alerts"]:
+        raise RffError("the impostor was not caught")
+
+
+def _twin(folder: Path) -> None:
     first, second, model = folder / "enrolment", folder / "attack", folder / "site.onnx"
-    steps: dict[str, list[object]] = {
-        "Eight simulated radios hop over 15 channels, heard at 100 MS/s": [
-            *("simulate", "-o", first, "--duration=0.8", "--links=4"),
-        ],
-        "Enrol them": ["enroll", first, "-o", model],
-        f"Another day, 5 degrees warmer: a radio of the same make also sends as {IMPERSONATED}": [
-            *("simulate", "-o", second, "--duration=1", "--links=3", "--day=1", "--warming=5"),
-            *(f"--impostor={IMPERSONATED}", "--impostor-start=0.1"),
-        ],
-    }
-    for title, arguments in steps.items():
-        main.dispatch(_step(title, "rff", *arguments))
-    return second, model
+    site, receiver = Site(), Receiver.draw(0)
+    _say("Eight simulated radios hop over 15 channels, heard at 100 MS/s")
+    write_plant(first, site, Traffic(duration_s=0.8, links=4), receiver)
+    _enrol(first, model)
+    _say(f"A twin: on a warmer day, another radio of the same make also sends as 0x{_TWINNED:04x}")
+    traffic = Traffic(1, 1.0, 3, warming_c=5, impostor=_TWINNED, impostor_start_s=0.1)
+    write_plant(second, site, traffic, receiver)
+    _watch(second, model)
+
+
+def _clone(folder: Path) -> None:
+    first, second, model = folder / "night", folder / "morning", folder / "hall.onnx"
+    days = Days(attacks=[Attack("clone", _CLONED, start_hour=2.25, frames=40)])
+    _say("Two simulated hours in a hall where people pass; each radio sends once a minute")
+    write_days(first, days, (0, 2))
+    _enrol(first, model)
+    _say(f"A clone: an SDR copies the waveform and carrier of 0x{_CLONED:04x}, from another place")
+    write_days(second, days, (2, 3))
+    _watch(second, model)
 
 
 def run(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="rff-demo-") as scratch:
-        recording, model = prepare(options.keep or Path(scratch))
-        summary = Monitor(MonitorConfig(recording=recording, model=model, view="devices")).run()
-    if not summary.counters["alerts"]:
-        raise RffError("the impostor was not caught")
+        folder = options.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        _twin(folder)
+        _clone(folder)

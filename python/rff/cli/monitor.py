@@ -40,6 +40,12 @@ def make_parser() -> argparse.ArgumentParser:
         default=None,
         help="apply a model of simulated radios to other input",
     )
+    add(
+        "--false-alerts-per-year",
+        type=common.positive,
+        metavar="COUNT",
+        help="the budget for every 100 devices, which sets the threshold (default: 1)",
+    )
     add("--evidence", metavar="DIR", help="keep each alert's bursts here")
     add(
         "--evidence-limit-gb",

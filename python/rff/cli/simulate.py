@@ -1,9 +1,11 @@
 """rff simulate"""
 
 import argparse
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from ..errors import RffError
 from ..files.dataset import DatasetWriter
@@ -13,6 +15,8 @@ from ..phy import HART_CHANNELS, covered_channels
 from ..protocol.claims import parse_address
 from ..sim.air import Tuning
 from ..sim.bursts import Conditions, fill_dataset
+from ..sim.day_files import CAPTURE_S, SAMPLE_RATE_HZ, simulate_days, write_days
+from ..sim.days import ATTACK_KINDS, HOUR_S, Attack, AttackKind, Days
 from ..sim.plant import Site, Traffic
 from ..sim.receiver import Receiver
 from ..sim.room import ROOMS
@@ -24,7 +28,9 @@ EXAMPLES = (
     "rff simulate -o monday --duration 1 --links 4",
     "rff simulate -o tuesday --day 1 --impostor 0x0005",
     "rff simulate -o bursts --dataset 100",
+    "rff simulate -o noon --room hall --hours 10 14 --attack clone:0x0003:12.5",
 )
+_MOST_FRAMES = 10**7
 SCENES: dict[str, dict[str, int]] = {
     "plant": {},
     "saturated": {"links": 15, "radios": 30},
@@ -98,6 +104,59 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="DB",
         help="one value or a range; default: 41",
     )
+    add = parser.add_argument_group("hours on a site, with weather and fading").add_argument
+    add(
+        "--hours",
+        type=common.finite,
+        nargs=2,
+        metavar=("FROM", "TO"),
+        help="write a sparse recording of these hours, one capture for each frame",
+    )
+    add("--as-dataset", action="store_true", help="write a dataset instead")
+    add("--receivers", type=common.count, default=1, help="in that dataset; default: 1")
+    add("--period", type=common.positive, default=60, metavar="SECONDS", help="default: 60")
+    add("--swing", type=common.finite, default=16, metavar="CELSIUS", help="daily; default: 16")
+    add(
+        "--attack",
+        type=_attack,
+        action="append",
+        default=[],
+        metavar="KIND:ADDRESS:HOUR[:FRAMES][:silent]",
+        help=f"may be repeated; the kinds are {', '.join(ATTACK_KINDS)}",
+    )
+
+
+def _attack(text: str) -> Attack:
+    parts = re.fullmatch(r"([\w-]+):(\w+):(\d+\.?\d*)(?::(\d{1,6}))?(:silent)?", text)
+    if not parts or (kind := parts[1]) not in ATTACK_KINDS:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not like twin:0x0005:2.5; the kinds are {', '.join(ATTACK_KINDS)}"
+        )
+    address = int(parse_address(parts[2]).replace(":", ""), 16)
+    is_silent = bool(parts[5]) or kind == "twin-in-place"
+    return Attack(cast(AttackKind, kind), address, float(parts[3]), int(parts[4] or 10), is_silent)
+
+
+def _write_hours(options: argparse.Namespace, site: Site) -> None:
+    attacks = [replace(attack, number=n) for n, attack in enumerate(options.attack, 1)]
+    channels = options.channels or HART_CHANNELS
+    days = Days(site, options.period, options.swing, channels=channels, attacks=attacks)
+    first, last = options.hours
+    frames = site.radios * (last - first) * HOUR_S / options.period
+    if frames * options.receivers > _MOST_FRAMES:
+        raise RffError(f"that is {frames:.3g} frames a receiver; the limit is {_MOST_FRAMES:.0e}")
+    if options.as_dataset:
+        receivers = range(options.receiver, options.receiver + options.receivers)
+        with DatasetWriter(options.output) as writer:
+            for batch in simulate_days(days, (first, last), receivers, keep_preamble=True):
+                writer.append(batch)
+        print(f"{options.output}: {writer.count} simulated bursts")
+        return
+    if options.receivers > 1:
+        raise RffError("a recording has one receiver; choose it with --receiver")
+    _check_output(options.output, frames * CAPTURE_S * SAMPLE_RATE_HZ * 4)
+    count = write_days(options.output, days, (first, last), options.receiver)
+    print(f"{sigmf_paths(options.output)[0]}: {count} frames from {site.radios} simulated radios")
 
 
 def _check_output(path: Path, size_bytes: float) -> None:
@@ -111,6 +170,11 @@ def _check_output(path: Path, size_bytes: float) -> None:
 def run(options: argparse.Namespace) -> None:
     scene = SCENES[options.scene]
     site = replace(site_from(options, scene.get("radios", 8)), layout=options.layout)
+    if options.hours:
+        _write_hours(options, site)
+        return
+    if options.attack or options.as_dataset:
+        raise RffError("--attack and --as-dataset go with --hours")
     receiver = Receiver.draw(options.receiver)
     if options.dataset:
         conditions = Conditions(

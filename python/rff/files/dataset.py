@@ -273,24 +273,26 @@ class Dataset:
                 columns |= {name: table[name] for name in held}
         return columns
 
-    def frames(self, with_preambles: bool = False) -> Iterator[list[Frame]]:
-        """Batches of frames as the receiver gave them, less the whole bursts."""
+    def frames_at(self, rows: np.ndarray, with_preambles: bool = False) -> list[Frame]:
+        """As the receiver gave them, less the whole bursts."""
         scalars = [*_LABELLED, *_COLUMNS, "network", "source", "receiver", "psdu_bytes"]
         arrays = ["psdu", "impairments", "impairment_variance"] + ["preamble"] * with_preambles
+        columns, frames = self.columns(rows, scalars + arrays), []
+        for i, values in enumerate(zip(*(columns[n].tolist() for n in scalars), strict=True)):
+            fields = dict(zip(scalars, values, strict=True))
+            fields |= {name: columns[name][i].copy() for name in arrays}
+            fields["psdu"] = fields["psdu"][: fields.pop("psdu_bytes")].tobytes()
+            fields["protocol"] = parse_claim(fields["psdu"])[0]
+            fields["network"] = None if fields["network"] < 0 else fields["network"]
+            for name in "source", "receiver":
+                fields[name] = fields[name].decode(errors="replace")
+            frames.append(Frame.build(fields))
+        return frames
+
+    def frames(self, with_preambles: bool = False) -> Iterator[list[Frame]]:
+        """All of them, in batches."""
         for begin in range(0, len(self), 1024):
-            rows = np.arange(begin, min(begin + 1024, len(self)))
-            columns = self.columns(rows, scalars + arrays)
-            frames = []
-            for i, values in enumerate(zip(*(columns[n].tolist() for n in scalars), strict=True)):
-                fields = dict(zip(scalars, values, strict=True))
-                fields |= {name: columns[name][i].copy() for name in arrays}
-                fields["psdu"] = fields["psdu"][: fields.pop("psdu_bytes")].tobytes()
-                fields["protocol"] = parse_claim(fields["psdu"])[0]
-                fields["network"] = None if fields["network"] < 0 else fields["network"]
-                for name in "source", "receiver":
-                    fields[name] = fields[name].decode(errors="replace")
-                frames.append(Frame.build(fields))
-            yield frames
+            yield self.frames_at(np.arange(begin, min(begin + 1024, len(self))), with_preambles)
 
     def whole_burst(self, row: int) -> np.ndarray:
         """Uncorrected samples at 10 MS/s; empty if they were not kept."""

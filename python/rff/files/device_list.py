@@ -5,11 +5,11 @@ import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from ..errors import RffError, printable
+from ..errors import RffError
 from ..identity.card import Card
-from ..protocol.claims import Identity, parse_address, parse_network
+from ..identity.listings import Listing, apply_listings
+from ..protocol.claims import parse_address, parse_network
 
 MOST_BYTES = 10 << 20
 _MOST_TAG_LENGTH = 100
@@ -38,13 +38,6 @@ _HEADINGS = {
     "long": ("eui64", "longaddress", "ieeeaddress", "extendedaddress", "macaddress", "mac"),
     "network": ("networkid", "network", "netid", "panid", "pan"),
 }
-
-
-class Listing(NamedTuple):
-    line: int
-    network: int | None
-    source: str
-    tag: str
 
 
 def _columns(row: list[str]) -> dict[str, int]:
@@ -132,28 +125,8 @@ def read_device_list(path: Path) -> list[Listing]:
 
 def apply_tags(path: Path, card: Card) -> list[str]:
     """Names the card's devices, and returns remarks on what did not pair up."""
-    by_source: dict[str, list[Identity]] = {}
-    for identity in card.identities:
-        by_source.setdefault(identity.source, []).append(identity)
-    tags: dict[Identity, str] = {}
-    unpaired = {}
-    for line, network, source, tag in read_device_list(path):
-        matches = [i for i in by_source.get(source, []) if network in (None, i.network)]
-        if len(matches) > 1:
-            raise RffError(
-                f"{path}: line {line}: {source} is on several networks; add a Network ID column"
-            )
-        if not matches:
-            unpaired[tag] = source
-        elif tags.setdefault(matches[0], tag) != tag:
-            raise RffError(f"{path}: line {line}: {source} is listed as {tags[matches[0]]!r} too")
-    for device in card.devices:
-        device.tag = tags.get(device.identity, device.tag)
-    named = set(tags.values())
-    remarks = [
-        f"listed but not enrolled: {tag} ({source})"
-        for tag, source in unpaired.items()
-        if tag not in named
-    ]
-    remarks += [f"enrolled but not listed: {i}" for i in card.identities if i not in tags]
-    return [printable(remark) for remark in remarks]
+    listings = read_device_list(path)
+    try:
+        return apply_listings(listings, card)
+    except RffError as error:
+        raise RffError(f"{path}: {error}") from error

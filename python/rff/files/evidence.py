@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import one_line
+from ..identity.saved import dump_state
+from ..identity.site_state import Checkpoint
 from ..messages import Frame
-from ..messages.events import IdentityMismatch
+from ..messages.identity_events import DeviceAlert
 from ..messages.json_form import to_json
 from .dataset import DatasetWriter
 
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from ..identity.model import Model
 
 DEFAULT_EVIDENCE_BYTES = 10**9
-MODEL_FILE, ALERT_FILE = "model.onnx", "alert.json"
+MODEL_FILE, ALERT_FILE, TRACKS_FILE = "model.onnx", "alert.json", "tracks.json"
 
 
 def _folder_bytes(folder: Path) -> int:
@@ -36,7 +38,13 @@ class EvidenceStore:
         self._size_bytes = _folder_bytes(directory)
         self._saved: tuple[Model, Path] | None = None
 
-    def keep(self, alert: IdentityMismatch, bursts: Sequence[Frame], model: "Model") -> None:
+    def keep(
+        self,
+        alert: DeviceAlert,
+        bursts: Sequence[Frame],
+        model: "Model",
+        checkpoint: Checkpoint | None,
+    ) -> None:
         """Notes in the alert where its evidence is, or why there is none."""
         try:
             if self._size_bytes >= self._most_bytes:  # a person may have made room
@@ -44,17 +52,25 @@ class EvidenceStore:
             if self._size_bytes >= self._most_bytes:
                 alert.evidence_problem = "its folder is at the limit"
             else:
-                self._write(alert, bursts, model)
+                self._write(alert, bursts, model, checkpoint)
         except OSError as error:
             alert.evidence, alert.evidence_problem = None, one_line(error)
 
-    def _write(self, alert: IdentityMismatch, bursts: Sequence[Frame], model: "Model") -> None:
+    def _write(
+        self,
+        alert: DeviceAlert,
+        bursts: Sequence[Frame],
+        model: "Model",
+        checkpoint: Checkpoint | None,
+    ) -> None:
         when = datetime.fromtimestamp(max(alert.time, 0), timezone.utc).strftime("%Y%m%dT%H%M%SZ")
         prefix = re.sub(r"[^\w-]", "", f"{when}-{alert.network}-{alert.source}-")
         self._directory.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix=prefix, dir=self._directory))
         with DatasetWriter(folder) as dataset:
             dataset.append([burst for burst in bursts if burst.impairments is not None])
+        if checkpoint:
+            (folder / TRACKS_FILE).write_text(dump_state(checkpoint))
         alert.evidence = str(folder)
         (folder / ALERT_FILE).write_text(to_json(alert))
         self._size_bytes += _folder_bytes(folder)

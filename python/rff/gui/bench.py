@@ -5,7 +5,6 @@ import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from copy import copy
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -72,10 +71,9 @@ class Bench(Output):
         identity = Identity(frame.network, frame.source or "")
         if identity not in self.roster.entries:
             return
-        self.latest[identity], slim = frame, copy(frame)
-        slim.preamble = slim.samples = None
+        self.latest[identity] = frame
         kept = self.history[identity]
-        kept.append(slim)
+        kept.append(frame.without_samples())
         share = max(_MOST_FRAMES // len(self.history), _FEWEST_FRAMES_EACH)
         while len(kept) > min(share, _MOST_FRAMES_EACH):
             kept.popleft()
@@ -172,7 +170,7 @@ class Bench(Output):
         with self.lock:
             frames = [frame for i in chosen or self.history for frame in self.history[i]]
         candidates.add(frames)
-        model = enrolment.enrol(candidates.columns(), candidates.simulated)
+        model = enrolment.enrol(candidates.bursts(), candidates.simulated)
         with locked(path):
             save_keeping_previous(model, path)
         self.remark = f"{words.counted(len(model.card.devices), 'radio')} enrolled in {path}"

@@ -3,13 +3,56 @@
 import json
 import math
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ..errors import RffError
 from ..protocol.claims import Identity, parse_address
+from .habits import BINS, ROWS
+from .parameters import Parameters
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "rff"
+
+
+@dataclass
+class Baseline:
+    """A device's crystal and place at one receiver, as enrolment left them."""
+
+    time_s: float
+    interval_s: float
+    """Between its frames."""
+    carrier_ppm: float
+    profile: list[tuple[int, float, float | None, float]]
+    """Channel, level in dBFS, tilt in dB/MHz, and the standard error of the amplitude."""
+    habits: list[list[float]]
+    """The histograms of habits.py."""
+    unsteady: list[str]
+    """Witnesses that accused the device at enrolment."""
+
+    def __post_init__(self) -> None:
+        numbers = [value for row in self.profile for value in row if value is not None]
+        if not (
+            math.isfinite(self.time_s + self.carrier_ppm + sum(numbers))
+            and all(len(row) == 4 for row in self.profile)
+            and 0 < self.interval_s < math.inf
+            and [len(row) for row in self.habits] == [BINS] * ROWS
+            and all(0 <= count < 1e9 for row in self.habits for count in row)
+            and set(self.unsteady) <= {"crystal", "place"}
+        ):
+            raise RffError("a device's baseline is out of range")
+
+
+@dataclass
+class Protection:
+    """How many frames the enrolled radio that is most like a device needs to be caught posing
+    as it. None stands for more than were tried."""
+
+    look_alike: str
+    frames: int | None
+    hardware_frames: int | None
+    """The same, had it copied the device's carrier and stood in its place."""
+    tried_frames: int
 
 
 @dataclass
@@ -22,11 +65,21 @@ class Device:
     channels: list[int] = field(default_factory=list)
     snr_db: float | None = None
     make: int = 0
-    steady_carrier: bool = False
     notes: list[str] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)
+    """Its other address: the EUI-64 of a device that is enrolled under a short one."""
+    former_addresses: list[dict[str, str]] = field(default_factory=list)
+    """Each `source` that it had, and `until` when."""
+    mobile: bool = False
+    revision: str = ""
+    """Changes whenever its fingerprint does."""
+    baselines: dict[str, Baseline] = field(default_factory=dict)
+    """By receiver."""
+    protection: Protection | None = None
 
     def __post_init__(self) -> None:
         self.source = parse_address(self.source)
+        self.aliases = [parse_address(alias) for alias in self.aliases]
         self.network = None if self.network is None else int(self.network)
         self.tag = None if self.tag is None else str(self.tag)
         self.threshold = float(self.threshold)
@@ -38,10 +91,29 @@ class Device:
     def identity(self) -> Identity:
         return Identity(self.network, self.source)
 
+    @cached_property
+    def key(self) -> str:
+        return str(self.identity)
+
+    @property
+    def identities(self) -> list[Identity]:
+        return [Identity(self.network, source) for source in (self.source, *self.aliases)]
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> "Device":
+        fields.pop("steady_carrier", None)  # of version 1
+        device = cls(**fields)
+        device.baselines = {n: Baseline(**b) for n, b in fields.get("baselines", {}).items()}
+        device.protection = Protection(**fields["protection"]) if device.protection else None
+        return device
+
 
 @dataclass
 class Pooling:
-    """Turns a score's margin over the threshold into evidence of an impostor, in nats."""
+    """Turns a classifier's margin m over its threshold into hardware evidence, in nats:
+
+    min(log(1 - share + share * exp(-slope * (m + slack))), most_per_burst)
+    """
 
     impostor_share: float = 0.1
     slope: float = 3.0
@@ -69,6 +141,7 @@ class Card:
     """Those on which it gives verdicts."""
     min_snr_db: float = -100.0
     pooling: Pooling = field(default_factory=Pooling)
+    test: Parameters = field(default_factory=Parameters)
     history: list[dict[str, str]] = field(default_factory=list)
     makes: list[dict[str, Any]] = field(default_factory=list)
     format_version: int = FORMAT_VERSION
@@ -90,15 +163,17 @@ class Card:
     @classmethod
     def from_json(cls, text: str) -> "Card":
         fields = json.loads(text)
-        if fields["format_version"] != FORMAT_VERSION:
+        if fields["format_version"] not in (1, FORMAT_VERSION):
             raise RffError(f"it has format version {fields['format_version']}; upgrade gr-rff")
         card = cls(**fields)
-        card.devices = [Device(**device) for device in fields["devices"]]
+        card.devices = [Device.from_fields(device) for device in fields["devices"]]
         card.pooling = Pooling(**fields.get("pooling", {}))
+        card.test, card.format_version = Parameters(**fields.get("test", {})), FORMAT_VERSION
         card.channels = [int(channel) for channel in card.channels]
         card.min_snr_db = float(card.min_snr_db)
         if card.origin not in ("simulated", "real"):
             raise RffError("its origin is neither simulated nor real")
-        if not 0 < len(set(card.identities)) == len(card.devices):
+        addresses = [identity for device in card.devices for identity in device.identities]
+        if not 0 < len(set(addresses)) == len(addresses):
             raise RffError("it lists no device, or one twice")
         return card

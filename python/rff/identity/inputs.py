@@ -67,11 +67,12 @@ INPUTS = {
     "snr_db": Input("snr_db", np.float32),
     "cfo_hz": Input("cfo_hz", np.float32),
 }
-CANDIDATES, POOLED, FORGIVING = "candidates", "pooled", "forgiving"
+CANDIDATES = "candidates"
+CONSTANTS = {"pooled": 1.0, "forgiving": 0.0}
+"""Inputs that a version 1 graph may take, with the values that stand for one plain burst."""
 CONTROLS = {
     CANDIDATES: Input("", np.int64, (CANDIDATES,)),
-    POOLED: Input("", np.float32),
-    FORGIVING: Input("", np.float32),
+    **dict.fromkeys(CONSTANTS, Input("", np.float32)),
 }
 """Inputs that say what is asked of a burst, and are no part of it."""
 

@@ -1,7 +1,8 @@
 """A model file: an ONNX graph that scores bursts, and its card."""
 
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,26 @@ from google.protobuf.message import Message as Proto
 
 from ..atomic import write_atomically
 from ..errors import RffError, one_line
+from ..messages import Frame
+from ..protocol import mac
+from ..protocol.claims import Identity
 from .card import METADATA_KEY, Card
+from .hardware import Spreads
 from .inputs import (
     CANDIDATES,
+    CONSTANTS,
     CONTROLS,
-    FORGIVING,
     INPUTS,
-    POOLED,
     Columns,
     blank_columns,
     make_input,
 )
+from .makes import Make
+from .site_graph import build_graph, read_fingerprints, spreads_of
 
 MOST_MODEL_BYTES = 1 << 29
+SITE_KIND = "site"
+_ARRAYS = {"preamble", "impairments", "impairment_variance"}
 
 
 def _tensors(proto: Any) -> Iterator[onnx.TensorProto]:
@@ -52,12 +60,32 @@ def read_graph(path: Path) -> onnx.ModelProto:
     return graph
 
 
+def makes_of(card: Card) -> list[Make]:
+    return [Make(**{name: np.array(part) for name, part in make.items()}) for make in card.makes]
+
+
+def _upgraded(graph: onnx.ModelProto, card: Card) -> onnx.ModelProto:
+    """A version 1 site model lacks the tracker's outputs, so its graph is built anew from the
+    fingerprints that it holds. The scores stay the same."""
+    if card.kind != SITE_KIND or not any(given.name in CONSTANTS for given in graph.graph.input):
+        return graph
+    fingerprints = read_fingerprints(graph, len(card.devices))
+    return build_graph(makes_of(card), [device.make for device in card.devices], fingerprints)
+
+
 class Model:
     """Raises RffError unless the graph runs and gives one score for each device."""
 
     def __init__(self, graph: onnx.ModelProto, card: Card) -> None:
         self.graph, self.card = graph, card
         self.index = {identity: i for i, identity in enumerate(card.identities)}
+        self.numbers = {device.key: i for i, device in enumerate(card.devices)}
+        self._claims = {i: n for n, device in enumerate(card.devices) for i in device.identities}
+        self._by_source: dict[str, list[int]] = defaultdict(list)
+        for identity, number in self._claims.items():
+            self._by_source[identity.source].append(number)
+        self._only_what_is_asked = onnxruntime.RunOptions()
+        self._only_what_is_asked.only_execute_path_to_fetches = True
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
@@ -68,12 +96,13 @@ class Model:
             names = [given.name for given in self._session.get_inputs()]
             self._takes_candidates = CANDIDATES in names
             self._inputs = [name for name in names if name not in CONTROLS]
-            self.can_pool = POOLED in names
+            self._constants = {name: CONSTANTS[name] for name in names if name in CONSTANTS}
             if unknown := set(self._inputs) - set(INPUTS):
                 raise RffError(
                     f"it wants the input {min(unknown)!r}; there are {', '.join(INPUTS)}"
                 )
             self.columns = {INPUTS[name].column for name in self._inputs}
+            self.arrays = sorted(self.columns & _ARRAYS)
             self.outputs = [given.name for given in self._session.get_outputs()]
             trial = self.run(blank_columns(2))
         except RffError:
@@ -82,6 +111,34 @@ class Model:
             raise RffError(f"it does not run: {one_line(error)}") from error
         if np.shape(trial.get("scores", ())) != (2, len(self.index)):
             raise RffError(f"it must give 'scores' of shape [batch, {len(self.index)}]")
+        self.makes = makes_of(card)
+        self.spreads: list[Spreads] = []
+        """By device, in a site model."""
+        if card.kind == SITE_KIND and "axis_residuals" in self.outputs:
+            pairs = zip(read_fingerprints(graph, len(card.devices)), card.devices, strict=True)
+            self.spreads = [spreads_of(fingerprint, self.makes[d.make]) for fingerprint, d in pairs]
+
+    def rotation(self, device: int) -> np.ndarray:
+        """From the meter's terms to the axes of the device's make."""
+        return self.makes[self.card.devices[device].make].rotation
+
+    def claimed_by(self, frame: Frame) -> int | None:
+        """The device that a listener would take the frame's sender for.
+
+        An EUI-64 names one device on any network. A short address counts on the network that
+        the frame is sent to, whatever source PAN it gives, or on any if it names none.
+        """
+        source = frame.source or ""
+        if (number := self._claims.get(Identity(frame.network, source))) is not None:
+            return number
+        if not (namesakes := self._by_source.get(source)):
+            return None
+        header = mac.parse_header(frame.psdu)
+        addressed = header.destination_pan if header else None
+        if (number := self._claims.get(Identity(addressed, source))) is not None:
+            return number
+        is_anywhere = ":" in source or frame.network in (None, mac.BROADCAST_PAN)
+        return namesakes[0] if is_anywhere and len(namesakes) == 1 else None
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":
@@ -90,8 +147,9 @@ class Model:
         try:
             if METADATA_KEY not in metadata:
                 raise RffError("it has no gr-rff metadata; `rff calibrate` adds that")
-            return cls(graph, Card.from_json(metadata[METADATA_KEY]))
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            card = Card.from_json(metadata[METADATA_KEY])
+            return cls(_upgraded(graph, card), card)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             cause = error if isinstance(error, RffError) else f"its metadata is damaged ({error!r})"
             raise RffError(f"{path}: unusable model: {cause}") from error
 
@@ -100,28 +158,24 @@ class Model:
         write_atomically(Path(path), self.graph.SerializeToString())
 
     def run(
-        self,
-        columns: Columns,
-        claimed: np.ndarray | None = None,
-        pooled: np.ndarray | int = 1,
-        forgiving: bool = False,
+        self, columns: Columns, claimed: np.ndarray | None = None, wanted: Collection[str] = ()
     ) -> dict[str, np.ndarray]:
         """Outputs by burst and device, or by burst for the `claimed` device numbers alone.
 
-        A row may be the mean of `pooled` bursts. `forgiving` allows for the drift of a season.
+        It gives those of `wanted` that the graph has, or all that it has.
         """
         feeds = {name: make_input(name, columns) for name in self._inputs}
         count = len(next(iter(feeds.values())))
-        if self.can_pool:
-            feeds[POOLED] = np.full(count, pooled, np.float32)
-            feeds[FORGIVING] = np.full(count, forgiving, np.float32)
+        for name, value in self._constants.items():
+            feeds[name] = np.full(count, value, np.float32)
         if self._takes_candidates:
             feeds[CANDIDATES] = (
                 np.tile(np.arange(len(self.index)), (count, 1))
                 if claimed is None
                 else claimed[:, None]
             )
-        results = zip(self.outputs, self._session.run(None, feeds), strict=True)
+        names = [name for name in self.outputs if name in wanted or not wanted]
+        results = zip(names, self._session.run(names, feeds, self._only_what_is_asked), strict=True)
         if claimed is None:
             return dict(results)
         if self._takes_candidates:

@@ -1,4 +1,7 @@
-"""The site model's ONNX graph, and its fingerprints read back from one."""
+"""The site model's ONNX graph, and its fingerprints read back from one.
+
+Values have the axes [burst, candidate device, axis of the make]. docs/identity.md has the score.
+"""
 
 from collections.abc import Sequence
 
@@ -10,61 +13,96 @@ from ..phy import CHANNELS
 from .curves import NOISE_MARGIN, SCATTER_BY_LENGTH, SCATTER_FIXED
 from .fingerprint import Fingerprint
 from .graphs import Graph
-from .inputs import CANDIDATES, FORGIVING, POOLED
+from .hardware import Spreads
+from .inputs import CANDIDATES
 from .makes import Make
 from .priors import LEAKAGE, PRIOR, TOLERATED_SIGMA
 
 _OTHER_MAKE_SIGMA = 3.5
-_SEASONAL_TURN_RAD = 0.3
 _AXES = np.ones(len(LEAKAGE))
 _SIZE_AXIS, _TURN_AXIS = np.eye(len(LEAKAGE))[LEAKAGE]
+_FREEDOM = PRIOR.freedom.astype(float)
+# The tracker splits a fingerprint's allowance into an error that all channels share, an error
+# of one channel, and scatter from burst to burst, such as the depth of clipping makes.
+_SHARED_SHARE, _SCATTER_SHARE = 0.7, 0.25
 
 
-def _squared_errors(g: Graph, values: str, means: str, forgiving: str) -> str:
-    """With the leakage's two axes as its change of size, and the rest, which is a turn."""
+def _squared_errors(g: Graph, values: str, means: str, errors: str) -> str:
+    """errors^2, but for the complex leakage l: (|l| - |mean|)^2, and the rest, which is a turn."""
 
     def squared(value: str) -> str:
         return g("Mul", value, value)
 
-    both = LEAKAGE[:, None].astype(float)
-    squares = squared(g("Sub", values, means))
-    size, expected_size = (g("Sqrt", g("MatMul", squared(v), both)) for v in (values, means))
+    def leakage_power(squares: str) -> str:
+        return g("MatMul", squares, LEAKAGE[:, None].astype(float))
+
+    squares = squared(errors)
+    size = g("Sqrt", leakage_power(squared(values)))
+    expected_size = g("Sqrt", leakage_power(squared(means)))
     growth = squared(g("Sub", size, expected_size))
-    turn = g("Sqrt", g("Relu", g("Sub", g("MatMul", squares, both), growth)))
-    seasonal_turn = g("Mul", g("Mul", forgiving, _SEASONAL_TURN_RAD), expected_size)
-    return g(
-        "Sum",
-        g("Mul", squares, 1.0 - LEAKAGE),
-        g("Mul", growth, _SIZE_AXIS),
-        g("Mul", squared(g("Relu", g("Sub", turn, seasonal_turn))), _TURN_AXIS),
-    )
+    turn = g("Relu", g("Sub", leakage_power(squares), growth))
+    others = g("Mul", squares, 1.0 - LEAKAGE)
+    return g("Sum", others, g("Mul", growth, _SIZE_AXIS), g("Mul", turn, _TURN_AXIS))
 
 
 class _Likelihood:
-    """Of errors that follow Student's t."""
+    """Of errors that follow Student's t with nu degrees of freedom."""
 
-    def __init__(self, g: Graph, squares: str, variance: str, freedom: str) -> None:
-        self._g, self._variance, self._weights = g, variance, g("Add", freedom, 1.0)
-        self._squares = g("Div", squares, freedom)
-        self.penalty = self._penalty(variance)
+    def __init__(self, g: Graph, squares: str, variance: str) -> None:
+        self._g, self._variance = g, variance
+        self._squares = g("Div", squares, _FREEDOM)
+        self._penalty = self._penalty_under(variance)
 
-    def _penalty(self, variance: str) -> str:
+    def _penalty_under(self, variance: str) -> str:
+        """sum of (nu + 1) log(1 + error^2 / (nu variance))."""
         g = self._g
-        terms = g("Log", g("Add", g("Div", self._squares, variance), 1.0))
-        return g("MatMul", g("Mul", terms, self._weights), _AXES)
+        ratios = g("Div", self._squares, variance)
+        return g("MatMul", g("Log", g("Add", ratios, 1.0)), _FREEDOM + 1)
+
+    def fit(self, volumes: str, spread: str | None = None) -> str:
+        """Twice the log likelihood: for the enrolled radio, or a stranger with this spread."""
+        g = self._g
+        variance = g("Add", self._variance, spread) if spread else self._variance
+        penalty = self._penalty_under(variance) if spread else self._penalty
+        width = g("MatMul", g("Log", variance), _AXES)
+        return g("Sub", volumes, g("Add", width, penalty))
 
     def deviate(self, spread: str) -> str:
-        """Against strangers with this spread, twice the log-likelihood ratio is nearly a weighted
-        chi-square. Wilson and Hilferty's cube root makes that a normal deviate, at any SNR."""
+        """The log likelihood ratio against strangers with this spread, as a normal deviate.
+
+        Twice that ratio, R, is nearly a chi-square with weights w = spread / (spread + variance).
+        By Wilson and Hilferty, ((R / sum w)^(1/3) - 1 + c) / sqrt(c) is then normal at any SNR,
+        where c = 2 sum w^2 / (9 (sum w)^2).
+        """
         g = self._g
         stranger = g("Add", self._variance, spread)
         weights = g("Div", spread, stranger)
         total = g("MatMul", weights, _AXES)
         squares = g("MatMul", g("Mul", weights, weights), _AXES * 2 / 9)
-        width = g("Div", squares, g("Mul", total, total))
-        ratio = g("Relu", g("Sub", self.penalty, self._penalty(stranger)))
+        c = g("Div", squares, g("Mul", total, total))
+        ratio = g("Relu", g("Sub", self._penalty, self._penalty_under(stranger)))
         root = g("Pow", g("Div", ratio, total), 1 / 3)
-        return g("Div", g("Sub", g("Add", root, width), 1.0), g("Sqrt", width))
+        centred = g("Sub", g("Add", root, c), 1.0)
+        return g("Div", centred, g("Sqrt", c))
+
+
+def _least_variance(fingerprint: Fingerprint) -> np.ndarray:
+    return np.asarray(fingerprint.variance.min((0, 1)))
+
+
+def _any_make(make: Make) -> np.ndarray:
+    return np.asarray(make.between_units + make.project(PRIOR.between_makes, make.level))
+
+
+def spreads_of(fingerprint: Fingerprint, make: Make) -> Spreads:
+    parts = (
+        _SHARED_SHARE * _least_variance(fingerprint),
+        fingerprint.seasonal.min(0),
+        make.between_units,
+        _any_make(make),
+        make.across_band,
+    )
+    return Spreads(*(part.astype(np.float32) for part in parts))
 
 
 def build_graph(
@@ -94,46 +132,46 @@ def build_graph(
     state = g("Add", g("Mul", candidates, 2), per_burst("clipped"))
     variance_rows = g("Add", g("Mul", state, channel_count), slot)
     terms, term_noise = per_burst("impairments"), per_burst("impairment_variance")
-    count, forgiving, psdu_bytes = (
-        g("Unsqueeze", g.input(name), [1, 2]) for name in (POOLED, FORGIVING, "psdu_bytes")
-    )
+    psdu_bytes = g("Unsqueeze", g.input("psdu_bytes"), [1, 2])
 
+    # variance = the meter's noise + the radio's scatter at this length + the allowance
     length = g("Add", g("Div", SCATTER_BY_LENGTH, g("Add", psdu_bytes, 6.0)), SCATTER_FIXED)
-    variance = g(
-        "Sum",
-        along_axes(term_noise, [NOISE_MARGIN * m.rotation**2 for m in makes]),
-        g("Mul", stored("scatter", candidates), g("Div", length, count)),
-        stored("variance", variance_rows),
-        g("Mul", stored("seasonal", mean_rows), forgiving),
-    )
-    values = along_axes(terms, [m.rotation for m in makes])
-    squares = _squared_errors(g, values, stored("mean", mean_rows), forgiving)
-    # A mean has fewer outliers than one burst.
-    freedom = g("Mul", g("Sqrt", g("Min", count, 5.0)), PRIOR.freedom.astype(float))
-    likelihood = _Likelihood(g, squares, variance, freedom)
+    measured = along_axes(term_noise, [NOISE_MARGIN * m.rotation**2 for m in makes])
+    noise = g("Add", measured, g("Mul", stored("scatter", candidates), length))
+    allowance = stored("variance", variance_rows)
+    variance = g("Add", noise, allowance)
+    values, means = along_axes(terms, [m.rotation for m in makes]), stored("mean", mean_rows)
+    errors = g("Sub", values, means, name="axis_residuals")
+    likelihood = _Likelihood(g, _squared_errors(g, values, means, errors), variance)
 
     # Strangers of the same make are the hardest, but others can differ where those do not.
-    kin = look_up(make, [m.between_units for m in makes])
-    foreign = look_up(
-        make, [m.between_units + m.project(PRIOR.between_makes, m.level) for m in makes]
-    )
-    g(
-        "Min",
-        g("Sub", TOLERATED_SIGMA, likelihood.deviate(kin)),
-        g("Sub", _OTHER_MAKE_SIGMA, likelihood.deviate(foreign)),
-        name="scores",
-    )
+    same_make = look_up(make, [m.between_units for m in makes])
+    any_make = look_up(make, [_any_make(m) for m in makes])
+    against_same = g("Sub", TOLERATED_SIGMA, likelihood.deviate(same_make))
+    against_any = g("Sub", _OTHER_MAKE_SIGMA, likelihood.deviate(any_make))
+    g("Min", against_same, against_any, name="scores")
     volumes = g("Gather", [2 * np.linalg.slogdet(m.rotation)[1] for m in makes], make)
-    width = g("MatMul", g("Log", variance), _AXES)
-    g("Sub", volumes, g("Add", width, likelihood.penalty), name="fit")
-    g("MatMul", g("Log", g("Add", g("Div", foreign, variance), 1.0)), _AXES / 2, name="information")
+    g("Identity", likelihood.fit(volumes), name="fit")
+    g("Identity", likelihood.fit(volumes, same_make), name="stranger_fit")
+    # information = sum of log(1 + spread / variance) / 2
+    contrast = g("Add", g("Div", any_make, variance), 1.0)
+    g("MatMul", g("Log", contrast), _AXES / 2, name="information")
 
+    shared = look_up(candidates, [_SHARED_SHARE * _least_variance(f) for f in fingerprints])
+    own = g("Sub", allowance, shared)
+    g("Add", noise, g("Mul", own, _SCATTER_SHARE), name="axis_noise")
+    g("Mul", own, 1 - _SCATTER_SHARE, name="axis_bias_variance")
+    g("Identity", stored("seasonal", mean_rows), name="axis_season")
+
+    # The same, in the meter's terms.
     backs = [np.linalg.inv(makes[n].rotation) for n in make_of]
     expected = [f.mean @ back for f, back in zip(fingerprints, backs, strict=True)]
     allowed = [(f.variance + f.scatter) @ b**2 for f, b in zip(fingerprints, backs, strict=True)]
     g("Sub", terms, look_up(mean_rows, expected), name="residuals")
     g("Add", term_noise, look_up(variance_rows, allowed), name="tolerances")
-    return g.finish(scores=2, fit=2, information=2, residuals=3, tolerances=3)
+    by_axis = "residuals tolerances axis_residuals axis_noise axis_bias_variance axis_season"
+    by_device = "scores fit stranger_fit information"
+    return g.finish(**dict.fromkeys(by_device.split(), 2), **dict.fromkeys(by_axis.split(), 3))
 
 
 def read_fingerprints(graph: onnx.ModelProto, count: int) -> list[Fingerprint]:

@@ -2,27 +2,45 @@
 
 import numpy as np
 
-from ..phy import band_position
+from ..phy import band_position, channel_center_hz
 from .inputs import Columns
 from .priors import PRIOR, SETTLING, STEADY
-from .senders import SAME_CARRIER_PPM, carriers_ppm
 
 _TERMS = np.flatnonzero(STEADY | SETTLING)
 _DRIFT = PRIOR.drift[_TERMS, 0] ** 2
 _FEWEST = 5
 _APART = 60
 """Squared distance between the groups, in units of the scatter within them."""
+_SAME_CARRIER_PPM = 0.75
+_SESSION_GAP_S, _MOST_SESSIONS = 1800.0, 12
+
+
+def carriers_ppm(columns: Columns) -> np.ndarray:
+    return np.asarray(1e6 * columns["cfo_hz"] / channel_center_hz(columns["channel"]))
+
+
+def _sessions(columns: Columns) -> np.ndarray:
+    """Numbers the sittings. One ends at a long pause, or where a recording's time starts again."""
+    numbers = np.zeros(len(columns["time"]), int)
+    for receiver in np.unique(columns["receiver"]):
+        heard = columns["receiver"] == receiver
+        steps_s = np.diff(columns["time"][heard], prepend=np.inf)
+        is_new = (steps_s < -0.1) | (steps_s > max(_SESSION_GAP_S, 20 * np.median(steps_s)))
+        numbers[heard] = numbers.max() + np.minimum(np.cumsum(is_new), _MOST_SESSIONS)
+    return numbers
 
 
 class _Terms:
-    """One address's terms, less what one radio may do with the channel and with clipping."""
+    """One address's terms, less what one radio may do with the channel, with clipping, and with
+    the weather from one sitting to the next."""
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: Columns, sessions: np.ndarray | None = None) -> None:
         self._values = columns["impairments"][:, _TERMS].astype(float)
         position = band_position(columns["channel"])
-        self._trend = np.column_stack([position**0, position, position**2, columns["clipped"]])
-        noise = np.median(columns["impairment_variance"][:, _TERMS], 0)
-        self._floor = noise + _DRIFT
+        levels = position**0 if sessions is None else np.equal.outer(sessions, np.unique(sessions))
+        self._trend = np.column_stack([levels, position, position**2, columns["clipped"]])
+        self._noise = columns["impairment_variance"][:, _TERMS] + _DRIFT
+        self._floor = np.median(self._noise, 0)
 
     def _unexplained(self, *more: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         design = np.column_stack([self._trend, *more])
@@ -45,7 +63,9 @@ class _Terms:
 
     def are_apart(self, other: np.ndarray, as_means: bool) -> bool:
         """Burst by burst; or `as_means`, for groups that were not chosen by their terms."""
-        _, step, variance = self._step(other)
+        within, step, variance = self._step(other)
+        # Weak or faded bursts scatter more, and a split by the terms gathers them in one group.
+        variance = np.max([variance, within[other].var(0), np.median(self._noise[other], 0)], 0)
         if as_means:
             variance = variance * (1 / other.sum() + 1 / (~other).sum()) + _DRIFT / 2
         # The settling terms scatter together, so only the clearest of them counts.
@@ -53,23 +73,29 @@ class _Terms:
         return bool(squares[steady].sum() + squares[~steady].max() > _APART)
 
 
-def _by_carrier(columns: Columns) -> np.ndarray:
-    """Marks one of two carriers that take turns at one receiver, or else nothing."""
+def _by_carrier(columns: Columns, sessions: np.ndarray) -> np.ndarray:
+    """Marks one of two carriers that take turns, or else nothing."""
     carriers = carriers_ppm(columns)
+    for session in np.unique(sessions):
+        carriers[sessions == session] -= np.quantile(carriers[sessions == session], 0.1)
     ordered = np.sort(carriers)
     widest = np.diff(ordered)[_FEWEST - 1 : 1 - _FEWEST].argmax() + _FEWEST - 1
     upper = carriers > ordered[widest]
-    distinct = ordered[widest + 1] - ordered[widest] > SAME_CARRIER_PPM
-    one_receiver = len(set(columns["receiver"])) == 1
-    return np.asarray(upper & (distinct and one_receiver and np.diff(upper).sum() >= 2 * _FEWEST))
+    distinct = ordered[widest + 1] - ordered[widest] > _SAME_CARRIER_PPM
+    return np.asarray(upper & (distinct and np.diff(upper).sum() >= 2 * _FEWEST))
 
 
-def second_radio(columns: Columns) -> np.ndarray:
-    """Marks the rarer radio's bursts, which are in the order heard; none if there is one radio."""
+def second_radio(columns: Columns, across_sessions: bool = False) -> np.ndarray:
+    """Marks the rarer radio's bursts, which are in the order heard; none if there is one radio.
+
+    A change from one sitting to the next is put down to the season, unless `across_sessions`.
+    """
     count, channels = len(columns["channel"]), columns["channel"]
     if count >= 4 * _FEWEST:
-        terms = _Terms(columns)
-        for split, as_means in (_by_carrier(columns), True), (terms.likeliest_split(), False):
+        sessions = _sessions(columns)
+        terms = _Terms(columns, None if across_sessions else sessions)
+        splits = (_by_carrier(columns, sessions), True), (terms.likeliest_split(), False)
+        for split, as_means in splits:
             other = split if 2 * split.sum() <= count else ~split
             if (
                 other.sum() >= max(_FEWEST, 0.03 * count)
@@ -78,3 +104,10 @@ def second_radio(columns: Columns) -> np.ndarray:
             ):
                 return other
     return np.zeros(count, bool)
+
+
+def are_one_radio(first: Columns, second: Columns) -> bool:
+    """Whether two addresses' mean impairments agree within their noise and drift."""
+    both = {name: np.concatenate([first[name], second[name]]) for name in first}
+    is_second = np.arange(len(both["channel"])) >= len(first["channel"])
+    return not _Terms(both).are_apart(is_second, as_means=True)

@@ -3,249 +3,202 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
-from ..messages import Event, Frame, from_fields
-from ..protocol.claims import Identity
-from .common_shift import CommonShift
-from .incidents import ALERT_EVIDENCE, QUIET_S, Suspicion
+from ..messages import Event, Frame
+from ..messages.identity_events import Drifted, Unverifiable
+from ..messages.stream import Verdict
+from .baseline import muted_witnesses
+from .card import Device
+from .incidents import Incidents, KeepEvidence, subject
 from .inputs import to_columns
 from .newcomers import Newcomers
-from .priors import PRIOR
-from .residuals import Shift
-from .senders import FEWEST_BURSTS, strangest_group
-from .verdicts import flaw, judge, out_of_range
+from .readings import Scored, score_frames
+from .receiver_change import shifted_track
+from .replays import ReplayWatch
+from .site_state import Checkpoint, SiteState
+from .tracker import Tracker
+from .verdicts import SIMULATED_MODEL, judge, obstacle
 
 if TYPE_CHECKING:
     from .model import Model
 
-VERDICTS = ("match", "mismatch", "undecided", "unenrolled", "anonymous")
-_MOST_HELD_BURSTS = 12
-_NOTABLE_SIGMA = 3.0
-_CLEAR_MARGIN = 1.0
+_RECEIVER_CHANGED = "receiver_changed"
+
+
+@dataclass
+class _Majority:
+    share: float = 0.0
+    holds: bool = False
+
+    def begins(self, vote: bool) -> bool:
+        """True once 60% of the last 50 or so votes are, and again only after under 10% were."""
+        self.share += (vote - self.share) / 50
+        before, self.holds = self.holds, self.share > (0.1 if self.holds else 0.6)
+        return self.holds and not before
 
 
 class Verifier:
-    """Gives the same events however the frames are batched. `model` may be None."""
+    """Gives the same events however the frames are batched. `model` may be None.
+
+    `state` carries on from an earlier verifier's; saved.py turns it into JSON and back.
+    `false_alerts_per_year` overrules the model's budget.
+    """
+
+    _incidents: Incidents
+    _replays: ReplayWatch
 
     def __init__(
-        self, model: "Model | None", allow_simulated: bool = False, keep_evidence: Any = None
+        self,
+        model: "Model | None",
+        allow_simulated: bool = False,
+        keep_evidence: KeepEvidence | None = None,
+        false_alerts_per_year: float | None = None,
+        state: SiteState | None = None,
     ) -> None:
-        self.counters = Counter(dict.fromkeys(("frames", *VERDICTS), 0))
-        self._allow_simulated = allow_simulated
-        self._suspicions: dict[Identity, Suspicion] = defaultdict(Suspicion)
-        self._keep = keep_evidence
-        self.use(model)
-
-    def use(self, model: "Model | None", time_s: float = 0) -> list[Any]:
-        """Changes the model. Incidents stay open until the new model's verdicts close them."""
-        self._model: Any = model
-        self.model = model
-        self._index = model.index if model else {}
-        self._shifts: dict[str, CommonShift] = defaultdict(CommonShift)
+        self.counters = Counter(dict.fromkeys(("frames", *get_args(Verdict)), 0))
+        self.state = state or SiteState()
+        self.model: Model | None = None
+        self._allow_simulated, self._keep_evidence = allow_simulated, keep_evidence
+        self._false_alerts_per_year = false_alerts_per_year
         self._newcomers = Newcomers()
-        for identity in self._suspicions.keys() - self._index.keys():
-            del self._suspicions[identity]
-        return []
+        self._undecided: dict[str, _Majority] = defaultdict(_Majority)
+        self._mismatching: dict[str, _Majority] = defaultdict(_Majority)
+        if model:
+            self.use(model, 0.0)
 
-    def process(self, frames: Sequence[Frame]) -> list[Frame]:
-        """Each frame as a `frame` event, followed by any alert that it completes."""
-        devices = [self._screen(frame) for frame in frames]
-        judged: list[tuple[Frame, Any]] = [
-            (f, n) for f, n in zip(frames, devices, strict=True) if f.verdict is None
+    def use(self, model: "Model", time_s: float) -> list[Event]:
+        """Changes the model. Devices that it leaves alone keep their tracks and incidents."""
+        closed: list[Event] = []
+        parameters = model.card.test
+        if self._false_alerts_per_year is not None:
+            parameters = replace(parameters, false_alerts_per_year=self._false_alerts_per_year)
+        if not self.model:
+            self._tracker = Tracker(model.card, parameters, self.state, bool(self._keep_evidence))
+        devices = {device.key: device for device in model.card.devices}
+        for key, revision in list(self.state.revisions.items()):
+            if key in devices and devices[key].revision == revision:
+                for name, link in self._tracker.links(key):
+                    link.muted = muted_witnesses(devices[key], name)
+                    if link.is_moved and devices[key].mobile and self.model:
+                        closed += self._incidents.drop(key, time_s)
+                continue
+            if self.model:
+                closed += self._incidents.drop(key, time_s)
+                closed += self._replays.drop(key, time_s, "model_changed")
+            self.state.incidents.pop(key, None)
+            self._tracker.forget(key)
+        self.model = model
+        self._tracker.card, self._tracker.parameters = model.card, parameters
+        self._incidents = Incidents(model, self._tracker, self._keep_evidence)
+        self._replays = ReplayWatch(model, self._tracker, self._keep_evidence)
+        return closed
+
+    def process(self, frames: Sequence[Frame]) -> list[Frame | Event]:
+        """Each frame with its verdict, followed by any alert or notice that it completes."""
+        model = self.model
+        numbers = [self._screen(frame) for frame in frames]
+        open_ = [
+            (frame, number)
+            for frame, number in zip(frames, numbers, strict=True)
+            if number is not None and frame.verdict is None
         ]
-        results = iter(
-            self._score([f for f, _ in judged], [n for _, n in judged]) if judged else ()
-        )
-        events = []
-        for frame, device in zip(frames, devices, strict=True):
-            events.append(frame)
-            if device is not None:
-                if frame.verdict is None:
-                    events += self._weigh(frame, device, *next(results))
-                events += self._watch_majorities(frame)
-            elif self._model and frame.source:
-                events += self._recognise(frame)
-            self.counters[frame.verdict] += 1
-        self.counters["frames"] += len(frames)
-        return events
+        scores = iter(score_frames(model, *zip(*open_, strict=True)) if model and open_ else ())
+        results: list[Frame | Event] = []
+        for frame, number in zip(frames, numbers, strict=True):
+            results.append(frame)
+            if model and number is not None:
+                scored = next(scores) if frame.verdict is None else None
+                results += self._weigh(model, frame, number, scored)
+            elif model and frame.source and not frame.duplicate:
+                results += self._newcomers.observe(
+                    frame, model, self._tracker, self._allow_simulated
+                )
+            if not frame.duplicate:
+                self.counters[str(frame.verdict)] += 1
+                self.counters["frames"] += 1
+        return results
 
-    def advance(self, time_s: float, last: bool = False) -> list[Frame]:
-        """Closes the incidents that have been quiet for long."""
-        return [
-            self._close(identity, time_s, "quiet")
-            for identity, suspicion in self._suspicions.items()
-            if suspicion.is_open and time_s - suspicion.latest_s > QUIET_S
-        ]
+    def advance(self, time_s: float, is_last: bool = False) -> list[Event]:
+        """Lets time pass without a frame. At the end of the input, nothing more is waited for."""
+        return self._incidents.review(time_s, is_last) if self.model else []
 
-    def _watch_majorities(self, frame: Frame) -> list[Frame]:
-        """A forger could hide among undecided bursts, or within what drift might explain."""
-        suspicion = self._suspicions[Identity(frame.network, frame.source)]
-        if suspicion.undecided.begins(frame.verdict == "undecided"):
-            return [self._event("alert", "unverifiable", frame, reason=frame.reason)]
-        if suspicion.mismatching.begins(frame.verdict == "mismatch" and not suspicion.is_open):
-            return [self._event("notice", "drifted", frame)]
-        return []
-
-    def _obstacle(self, frame: Frame) -> str | None:
-        card = self._model.card
-        if card.origin == "simulated" and not (frame.simulated or self._allow_simulated):
-            return "simulated_model"
-        if any(getattr(frame, name) is None for name in self._model.columns - {"psdu_bytes"}):
-            return "missing_input"
-        return flaw(frame) or out_of_range(frame, card)
+    def replay(self, frames: Sequence[Frame], checkpoint: Checkpoint) -> list[Frame | Event]:
+        """Judges an alert's bursts again, from the state that its link was in before them."""
+        self._tracker.resume(checkpoint)
+        reference = self._tracker.receiver(checkpoint.receiver).reference
+        results: list[Frame | Event] = []
+        for frame, reference.ppm in zip(frames, checkpoint.references_ppm, strict=False):
+            results += self.process([frame])
+        return results
 
     def _screen(self, frame: Frame) -> int | None:
         """Gives every verdict that needs no score, and returns the claimed device's number."""
-        frame.verdict, frame.score = None, None
-        device = self._index.get(Identity(frame.network, frame.source))
-        if device is None:
+        frame.verdict = frame.score = None
+        number = self.model.claimed_by(frame) if self.model and frame.source else None
+        if not self.model or number is None:
             frame.verdict = "unenrolled" if frame.source else "anonymous"
             return None
-        if tag := self._model.card.devices[device].tag:
+        if tag := self.model.card.devices[number].tag:
             frame.tag = tag
-        if reason := self._obstacle(frame):
+        if reason := obstacle(frame, self.model, self._allow_simulated):
             frame.verdict, frame.reason = "undecided", reason
-        return int(device)
+        return number
 
-    def _score(self, frames: Sequence[Frame], devices: Sequence[int]) -> list[tuple[float, float]]:
-        """Each frame's score and information."""
-        results = self._model.run(to_columns(frames, self._model.columns), np.array(devices))
-        information = results.get("information", np.full(len(frames), math.inf))
-        return list(zip(results["scores"].tolist(), information.tolist(), strict=True))
+    def _weigh(
+        self, model: "Model", frame: Frame, number: int, scored: Scored | None
+    ) -> list[Event]:
+        device, raised = model.card.devices[number], []
+        shift = self._tracker.receiver(frame.receiver).shift
+        if scored:
+            self._give_verdict(model, frame, number, scored, shift)
+        if frame.reason != SIMULATED_MODEL:
+            if (
+                shift is not None
+                and (fresh := self._tracker.link(device, frame.receiver)).hardware is None
+            ):
+                fresh.hardware = shifted_track(model, number, shift)
+            reading = scored.reading if scored else None
+            margin = scored.score - device.threshold if scored and shift is None else -math.inf
+            link = self._tracker.observe(frame, device, reading, margin)
+            if link.accused:
+                raised += self._incidents.follow(device.key, frame.receiver, link, frame.time)
+            if frame.protocol == "wirelesshart":
+                raised += self._replays.observe(frame, device)
+            if self.state.suspects:
+                raised += self._incidents.review(frame.time)
+        return raised + self._watch_majorities(frame, device)
 
-    def _rescore(self, frame: Frame, device: int, shift: Shift | None, forgiving: bool) -> float:
-        columns = to_columns([frame], self._model.columns)
-        shifted = shift.removed_from(columns) if shift else columns
-        return float(self._model.run(shifted, np.array([device]), 1, forgiving)["scores"][0])
-
-    def _weigh(self, frame: Frame, device: int, score: float, information: float) -> list[Frame]:
-        model = self._model
-        threshold = model.card.devices[device].threshold
-        common = self._shifts[frame.receiver]
-        verdict, reason = judge(score - threshold, information)
-        frame.score = score if math.isfinite(score) else None
-        if verdict == "mismatch" and common.shift:
-            score = max(score, self._rescore(frame, device, common.shift, forgiving=False))
-            if score >= threshold:
-                verdict, reason = "undecided", "receiver_changed"
-        frame.verdict = verdict
+    def _give_verdict(
+        self, model: "Model", frame: Frame, number: int, scored: Scored, shift: np.ndarray | None
+    ) -> None:
+        threshold = model.card.devices[number].threshold
+        frame.verdict, reason = judge(scored.score - threshold, scored.information)
+        frame.score = None if scored.reading is None else scored.score
+        if frame.verdict == "mismatch" and shift is not None:
+            columns = to_columns([frame], model.columns)
+            columns["impairments"] = columns["impairments"] - shift
+            columns["impairment_variance"] = columns["impairment_variance"] + (0.3 * shift) ** 2
+            if model.run(columns, np.array([number]), ("scores",))["scores"][0] >= threshold:
+                frame.verdict, reason = "undecided", _RECEIVER_CHANGED
         if reason:
             frame.reason = reason
+
+    def _watch_majorities(self, frame: Frame, device: Device) -> list[Event]:
+        """Tells a person when the hardware witness has long had little to say of a device."""
+        key = device.key
+        if frame.reason == _RECEIVER_CHANGED or (frame.duplicate and frame.verdict == "undecided"):
             return []
-
-        common.observe(device, frame)
-        identity = Identity(frame.network, frame.source)
-        suspicion = self._suspicions[identity]
-        forgiving = score
-        if model.can_pool and score < threshold - model.card.pooling.slack:
-            # Drift repeats in every burst, so a sum would make an alert of even a little.
-            forgiving = max(score, self._rescore(frame, device, common.shift, forgiving=True))
-        evidence = model.card.pooling.evidence(forgiving - threshold)
-        doubtful = suspicion.add(frame, evidence, score - threshold if model.can_pool else None)
-        if doubtful and len(suspicion.bursts) >= FEWEST_BURSTS:
-            group = strangest_group(model, device, list(suspicion.bursts), common.shift)
-            if group.evidence >= ALERT_EVIDENCE:
-                suspicion.convict(group.frames)
-        if suspicion.is_open and suspicion.evidence == 0:
-            return [self._close(identity, frame.time, "matches_again")]
-        return self._raise_alert(frame, device, suspicion, common) if suspicion.is_due else []
-
-    def _raise_alert(
-        self, frame: Frame, device: int, suspicion: Suspicion, common: CommonShift
-    ) -> list[Frame]:
-        bursts = list(suspicion.suspects)
-        answer, shift = common.test(self._model, device, bursts)
-        if answer == "perhaps" and suspicion.mismatches < _MOST_HELD_BURSTS:
-            return []
-        columns = to_columns(bursts, self._model.columns)
-        differs = _differences(self._model.run(columns, np.full(len(bursts), device)))
-        if answer == "yes":
-            known_already, common.shift = common.shift is not None, shift
-            for other in self._suspicions.values():
-                if not other.is_open:
-                    other.clear()
-            alert = self._event("alert", "receiver_changed", frame, differs=differs)
-            alert.network = alert.source = alert.tag = None
-            return [] if known_already else [alert]
-
-        suspicion.is_open = True
-        resembled = self._resembled(bursts)
-        alerts = [
-            self._event(
-                "alert",
-                "identity_mismatch",
-                frame,
-                since=suspicion.since_s,
-                mismatches=suspicion.mismatches,
-                genuine_still_heard=suspicion.genuine_still_heard,
-                differs=differs,
-                resembles=self._describe(None if resembled == device else resembled),
-                samples=[burst.sample for burst in bursts],
-            )
-        ]
-        if self._keep:
-            self._keep(alerts[0], list(suspicion.bursts), self._model)
-        return alerts
-
-    def _close(self, identity: Identity, time_s: float, reason: str) -> Frame:
-        suspicion = self._suspicions[identity]
-        suspicion.clear()
-        subject = Event(time=time_s, **identity._asdict())
-        subject.tag = self._model.card.devices[self._index[identity]].tag
-        return self._event(
-            "notice", "incident_closed", subject,
-            since=suspicion.since_s, mismatches=suspicion.mismatches, reason=reason,
-        )  # fmt: skip
-
-    def _resembled(self, frames: Sequence[Frame]) -> int | None:
-        """The enrolled radio that these bursts fit best, if they match it."""
-        results = self._model.run(to_columns(frames, self._model.columns))
-        best = int(np.argmax(np.median(results.get("fit", results["scores"]), axis=0)))
-        margin = np.median(results["scores"][:, best]) - self._model.card.devices[best].threshold
-        information = math.inf
-        if "information" in results:
-            # Among many devices, one is bound to pass narrowly.
-            margin -= _CLEAR_MARGIN
-            information = np.median(results["information"][:, best])
-        return best if judge(float(margin), float(information))[0] == "match" else None
-
-    def _recognise(self, frame: Frame) -> list[Frame]:
-        identity = Identity(frame.network, frame.source)
-        # A classifier names one of its own devices for any stranger.
-        open_set = "information" in self._model.outputs
-        # A clipped burst is judged so loosely that it passes for its whole make.
-        unfit = frame.clipped or self._obstacle(frame)
-        if not open_set or unfit or self._newcomers.is_settled(identity):
-            return []
-        device = self._newcomers.vote(identity, self._resembled([frame]), frame.time)
-        if device is None:
-            return []
-        return [
-            self._event("alert", "known_radio_new_address", frame, resembles=self._describe(device))
-        ]
-
-    def _describe(self, device: int | None) -> Frame | None:
-        if device is None:
-            return None
-        enrolled = self._model.card.devices[device]
-        return {"network": enrolled.network, "source": enrolled.source, "tag": enrolled.tag}
-
-    @staticmethod
-    def _event(event: str, kind: str, subject: Frame, **details: object) -> Frame:
-        named = {key: getattr(subject, key) for key in ("network", "source", "tag", "receiver")}
-        return from_fields({"event": event, "time": subject.time, "kind": kind, **named, **details})
-
-
-def _differences(results: dict[str, np.ndarray]) -> dict[str, float]:
-    """The groups of impairments that stand out, in standard deviations, largest first."""
-    if "residuals" not in results:
-        return {}
-    sigmas = np.abs(np.median(results["residuals"] / np.sqrt(results["tolerances"]), axis=0))
-    worst: dict[str, float] = {}
-    for term in np.argsort(-sigmas):
-        if not worst or sigmas[term] >= _NOTABLE_SIGMA:
-            worst.setdefault(str(PRIOR.label[term]), round(float(sigmas[term]), 1))
-    return worst
+        if self._undecided[key].begins(frame.verdict == "undecided"):
+            return [
+                Unverifiable(**subject(device, frame.receiver, frame.time), reason=frame.reason)
+            ]
+        is_unexplained = frame.verdict == "mismatch" and not any(
+            link.accused for _, link in self._tracker.links(key)
+        )
+        if self._mismatching[key].begins(is_unexplained):
+            return [Drifted(**subject(device, frame.receiver, frame.time))]
+        return []

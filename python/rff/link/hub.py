@@ -75,8 +75,9 @@ class Hub:
             if isinstance(item, Frame):
                 # Under overload a status may be shed or late, but frames show life too.
                 receiver.heard_s, item.receiver = clock_s, name
-                if (len(self._receivers) == 1 and not self._may_overlap) or self._is_news(item):
-                    passed.append(item)
+                if (len(self._receivers) > 1 or self._may_overlap) and not self._is_news(item):
+                    item.duplicate = True
+                passed.append(item)
             elif isinstance(item, Status):
                 passed += self._take_status(name, receiver, item, clock_s)
             elif isinstance(item, Event):

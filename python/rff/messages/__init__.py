@@ -4,6 +4,7 @@ A field is declared once, with its meaning and how it is stored. PDUs, ZMQ messa
 records, JSON events and docs/messages.md are all derived from these declarations.
 """
 
+from . import identity_events as identity_events
 from .events import Alert, Event, Notice
 from .schema import Message, Spec, from_fields, specs
 from .stream import Burst, Frame, ReceiverState, Spectrum, Status, Summary

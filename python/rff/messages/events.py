@@ -1,8 +1,8 @@
-"""Alerts and notices. A new kind is one more class here."""
+"""Alerts and notices. A new kind is one more class, here or in identity_events.py."""
 
 import hashlib
-from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal, TypedDict
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
 
 from .. import words
 from ..errors import printable
@@ -76,39 +76,6 @@ class Alert(Event):
 @dataclass(kw_only=True)
 class Notice(Event):
     event: ClassVar[str] = "notice"
-
-
-class Resemblance(TypedDict):
-    network: int | None
-    source: str
-    tag: str | None
-
-
-def _name(device: Resemblance) -> str:
-    return words.device(device["network"], device["source"], device["tag"])
-
-
-def _differences(differs: dict[str, float]) -> str:
-    return ", ".join(f"{name} ({sigma:g} sigma)" for name, sigma in differs.items())
-
-
-@dataclass(kw_only=True)
-class IdentityMismatch(Alert):
-    """Another radio sends under an enrolled address."""
-
-    kind: str = "identity_mismatch"
-    severity: Severity = "critical"
-    since: Annotated[float, Spec("")] = 0.0
-    mismatches: Annotated[int, Spec("")] = 0
-    genuine_still_heard: Annotated[bool, Spec("")] = False
-    differs: Annotated[dict[str, float], Spec("")] = field(default_factory=dict)
-    resembles: Annotated[Resemblance | None, Spec("")] = None
-    samples: Annotated[list[int], Spec("")] = field(default_factory=list)
-    evidence: Annotated[str | None, Spec("")] = None
-    evidence_problem: Annotated[str | None, Spec("")] = None
-
-    def describe(self) -> str:
-        return f"{self.mismatches} bursts are not from {self.device}"
 
 
 @dataclass(kw_only=True)

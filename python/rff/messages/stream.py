@@ -144,6 +144,13 @@ class Frame(Burst):
     ] = None  # fmt: skip
 
     receiver: Annotated[str, Spec("The burst sink's name", json="if set")] = ""
+    duplicate: Annotated[
+        bool,
+        Spec(
+            "Another receiver's copy of this transmission came first. The verifier weighs it and "
+            "datasets keep it, but it is no event"
+        ),
+    ] = False
     simulated: Annotated[bool, _flag("The input is from the simulator")] = False
 
     verdict: Annotated[
@@ -159,7 +166,12 @@ class Frame(Burst):
     reason: Annotated[str | None, Spec("Why the verdict is `undecided`", json="if set")] = None
     tag: Annotated[str | None, Spec("The enrolled device's instrument tag", json="if set")] = None
 
+    def without_samples(self) -> "Frame":
+        """A copy of 2 kB, for keeping; the preamble alone has 13 kB."""
+        return Frame.build({k: v for k, v in vars(self).items() if k not in _BULKY})
 
+
+_BULKY = ("preamble", "samples", "extra")
 _NULLABLE = frozenset(name for name, spec in specs(Frame).items() if spec.nullable)
 
 

@@ -8,7 +8,7 @@ from .mac import ACK
 _LONGEST_WAIT_S = 1.5e-3
 
 
-def _is_ack(frame: Frame) -> bool:
+def is_ack(frame: Frame) -> bool:
     psdu = frame.psdu
     if frame.protocol != "wirelesshart":
         return psdu[0] & 7 == ACK
@@ -22,7 +22,7 @@ class AckWatch:
 
     def is_orphan(self, frame: Frame) -> bool:
         before, self._latest[frame.channel] = self._latest.get(frame.channel), frame
-        if not _is_ack(frame):
+        if not is_ack(frame):
             return False
         if before is None or before.psdu[2:3] != frame.psdu[2:3]:
             return True

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 BEACON, DATA, ACK, COMMAND = range(4)
+BROADCAST_PAN = 0xFFFF
 _ADDRESS_BYTES = {0: 0, 2: 2, 3: 8}
 _FCS_BYTES = 2
 
@@ -20,7 +21,10 @@ class Header(NamedTuple):
 
     @property
     def network(self) -> int | None:
-        return self.destination_pan if self.source_pan is None else self.source_pan
+        """The source PAN, unless that is absent or the broadcast one, as while joining."""
+        if self.source_pan in (None, BROADCAST_PAN) and self.destination_pan is not None:
+            return self.destination_pan
+        return self.source_pan
 
 
 def format_address(on_air: bytes) -> str | None:

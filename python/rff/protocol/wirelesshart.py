@@ -5,6 +5,7 @@ import struct
 from ..phy import with_fcs
 
 ACK, ADVERTISE, KEEP_ALIVE, DISCONNECT, DATA = 0, 1, 2, 3, 7
+SLOT_S = 10e-3
 MIC_BYTES = 4
 OVERHEAD_BYTES = 16
 """Of a PSDU with two short addresses and no payload."""

@@ -88,7 +88,7 @@ def fit_model(
         for number, identity in enumerate(training.identities):
             places = np.flatnonzero(classes == number)[: enrolment.MOST_BURSTS]
             in_order = places[np.argsort(training.rows[places])]
-            bursts[identity] = training.columns(in_order, set(enrolment.COLUMNS))
+            bursts[identity] = training.dataset.frames_at(training.rows[in_order])
         return enrolment.enrol(bursts, training.dataset.simulated)
     if not len(validation):
         raise RffError(f"{training.dataset.folder} has too few bursts to hold any out")

@@ -45,6 +45,8 @@ class MonitorConfig(InputConfig):
 
     model: FileName = ""
     allow_simulated_model: bool = False
+    false_alerts_per_year: float | None = None
+    """For every 100 devices. None takes the model's, which is 1."""
     evidence: FileName = ""
     evidence_limit_gb: float = DEFAULT_EVIDENCE_BYTES / 1e9
 
@@ -69,7 +71,14 @@ class MonitorConfig(InputConfig):
         inputs = self.recording, self.uhd, self.soapy, self.listen
         if sum(given is not None for given in inputs) != 1:
             raise RffError("give one input: a recording, --uhd, --soapy or --listen; see --help")
-        for name in "duration_s", "evidence_limit_gb", "rotate_gb", "record_limit_gb", "silence_s":
+        for name in (
+            "duration_s",
+            "false_alerts_per_year",
+            "evidence_limit_gb",
+            "rotate_gb",
+            "record_limit_gb",
+            "silence_s",
+        ):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise RffError(f"{name} must be a positive number, not {value}")
         for name in "model", "jsonl", "pcap", "record", "evidence", "syslog", "metrics", "listen":

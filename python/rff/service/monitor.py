@@ -130,6 +130,7 @@ class Monitor:
             config.allow_simulated_model,
             str(config.evidence),
             int(config.evidence_limit_gb * 1e9),
+            config.false_alerts_per_year or 0,
         )
         if model := verifier.model:
             may_be_simulated = config.listen or (self._recording and self._recording.simulated)

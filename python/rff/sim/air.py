@@ -19,6 +19,10 @@ _TAPS = 17
 _EARLY_TAPS = 5
 _ROW = _TAPS - 1
 _WIFI_RATE_HZ = 20e6
+_FITTED_HZ = np.linspace(-5e6, 5e6, 41)
+_TAPS_OF_RESPONSE = np.linalg.pinv(
+    np.exp(-2j * np.pi * np.outer(_FITTED_HZ / RATE_HZ, np.arange(_TAPS) - _EARLY_TAPS)), 1e-2
+)
 
 
 @lru_cache(maxsize=64)
@@ -29,11 +33,8 @@ def _resampler(from_hz: float, to_hz: float) -> Any:
 @lru_cache(maxsize=4096)
 def _echo_matrix(place: Place, receiver: Receiver, channel: int) -> np.ndarray:
     """The room and the receiver's ripple as a filter, right within 5 MHz of the carrier."""
-    offset_hz = np.linspace(-5e6, 5e6, 41)
-    frequency_hz = channel_center_hz(channel) + offset_hz
-    delays = np.exp(-2j * np.pi * np.outer(offset_hz / RATE_HZ, np.arange(_TAPS) - _EARLY_TAPS))
-    response = place.response(frequency_hz) * receiver.response(frequency_hz)
-    taps = np.linalg.lstsq(delays, response, rcond=1e-2)[0]
+    frequency_hz = channel_center_hz(channel) + _FITTED_HZ
+    taps = _TAPS_OF_RESPONSE @ (place.response(frequency_hz) * receiver.response(frequency_hz))
     matrix: np.ndarray = linalg.convolution_matrix(taps, 2 * _ROW, "valid").T.astype(np.complex64)
     return matrix
 

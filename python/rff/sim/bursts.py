@@ -1,9 +1,10 @@
 """Single bursts through the receiver's DSP, without the silence between them."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from multiprocessing import get_context
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,8 +15,9 @@ from ..messages import Frame
 from ..phy import HART_CHANNELS, channel_center_hz
 from ..progress import progress
 from ..protocol.claims import parse_claim
+from ..protocol.wirelesshart import SLOT_S
 from .air import Transmission, Tuning, WifiBurst
-from .plant import SLOT_S, Site
+from .plant import Site
 from .receiver import Receiver, noise
 from .scene import add_at
 from .transmitter import RATE_HZ
@@ -23,6 +25,8 @@ from .transmitter import RATE_HZ
 _START_S = 200e-6
 _JOB_BURSTS = 250
 _SAMPLE_RATE_HZ = 8e6
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -112,15 +116,22 @@ def simulate_bursts(
         (site, conditions, number, wanted[begin : begin + _JOB_BURSTS])
         for number, begin in enumerate(range(0, len(wanted), _JOB_BURSTS))
     ]
-    workers = min(len(os.sched_getaffinity(0)), len(jobs) // 4)
+    yield from on_all_cores(simulate_job, jobs)
+
+
+def on_all_cores(
+    work: Callable[[Job], Result], jobs: Sequence[Job], least_each: int = 4
+) -> Iterator[Result]:
+    """The results in order. A few jobs are not worth starting processes for."""
+    workers = min(len(os.sched_getaffinity(0)), len(jobs) // least_each)
     with threadpool_limits(1):
         if workers < 2:
-            yield from map(simulate_job, jobs)
+            yield from map(work, jobs)
             return
         with get_context("fork").Pool(workers) as pool:
             # In rounds, so that a slow reader does not let results pile up.
             for begin in range(0, len(jobs), 32 * workers):
-                yield from pool.imap(simulate_job, jobs[begin : begin + 32 * workers])
+                yield from pool.imap(work, jobs[begin : begin + 32 * workers])
 
 
 def fill_dataset(

@@ -9,14 +9,14 @@ import numpy as np
 from ..errors import RffError
 from ..phy import EBN0_OVER_SNR_DB, HART_CHANNELS, air_time_s
 from ..protocol import wirelesshart
+from ..protocol.wirelesshart import SLOT_S
 from .air import Transmission, WifiBurst
 from .room import Place
 from .transmitter import Transmitter
 
-SLOT_S = 10e-3
-_TRANSMIT_OFFSET_S = 2120e-6
+TRANSMIT_OFFSET_S = 2120e-6
 _ACK_DELAY_S = 1e-3
-_JITTER_S = 100e-6
+SLOT_JITTER_S = 100e-6
 _WIFI_CENTERS_HZ = (2412e6, 2437e6, 2462e6)
 _IMPOSTOR_UNITS = 1_000_000
 
@@ -99,10 +99,10 @@ def transmissions(site: Site, traffic: Traffic) -> Iterator[Transmission]:
         offsets = rng.choice(len(traffic.channels), traffic.links, replace=False)
         for (sender, listener), offset in zip(pairs.tolist(), offsets, strict=True):
             channel = traffic.channels[(first_slot + slot + offset) % len(traffic.channels)]
-            time_s = slot * SLOT_S + _TRANSMIT_OFFSET_S
+            time_s = slot * SLOT_S + TRANSMIT_OFFSET_S
             data_bytes = int(rng.integers(30, 128))
             for source, destination, size in (sender, listener, data_bytes), (listener, sender, 19):
-                time_s += rng.uniform(-_JITTER_S, _JITTER_S)
+                time_s += rng.uniform(-SLOT_JITTER_S, SLOT_JITTER_S)
                 forged = rng.random() < traffic.impostor_share
                 forged &= source == traffic.impostor and time_s >= traffic.impostor_start_s
                 yield Transmission(

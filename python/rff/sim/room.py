@@ -9,6 +9,7 @@ ROOMS = {
     "bench": (15e-9, 100.0),
     "room": (15e-9, 2.0),
     "factory": (50e-9, 2.0),
+    "hall": (60e-9, 1.0),
 }
 _ECHOES = 12
 

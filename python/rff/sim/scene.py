@@ -52,7 +52,7 @@ def add_at(air: np.ndarray, first: int, samples: np.ndarray) -> None:
     air[max(first, 0) :][: len(inside)] += inside
 
 
-def _annotation(sent: Transmission, tuning: Tuning, receiver: Receiver) -> dict[str, object]:
+def annotation(sent: Transmission, tuning: Tuning, receiver: Receiver) -> dict[str, object]:
     carrier_hz = channel_center_hz(sent.channel)
     _, network, source = parse_claim(sent.psdu)
     return {
@@ -97,7 +97,7 @@ def write_plant(
             SIGMF_DATATYPES[sample_format], tuning.sample_rate_hz, simulated=True
         ),
         "captures": [{"core:sample_start": 0, "core:frequency": tuning.center_hz}],
-        "annotations": [_annotation(sent, tuning, receiver) for sent in heard],
+        "annotations": [annotation(sent, tuning, receiver) for sent in heard],
     }
     meta_path.write_text(json.dumps(meta, indent=1))
     return heard

@@ -68,6 +68,7 @@ FAMILIES = {
     # Calibrated once, on MDA/ML alone, and frozen: see docs/experiments.md.
     "iq": Family(_IQ, 0.34, 0.12, 7),
     "iq-uncalibrated": Family(_IQ),
+    "iq-alike": Family(_IQ, 0.25, 0.25),
     "direct": Family(_DIRECT),
 }
 _SPREAD_PER_DEGREE = 0.005

@@ -15,7 +15,11 @@ class Reporting:
         self._alert_count = 0
 
     def process(self, messages: Sequence[Message]) -> Sequence[Message]:
-        events = [message for message in messages if isinstance(message, Frame | Event)]
+        events = [
+            message
+            for message in messages
+            if (isinstance(message, Frame) and not message.duplicate) or isinstance(message, Event)
+        ]
         for event in events:
             if isinstance(event, Alert):
                 self._alert_count += 1

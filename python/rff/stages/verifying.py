@@ -13,12 +13,20 @@ from ..messages import Event, Frame, Message, Status, events
 
 class Verifying:
     def __init__(
-        self, model_path: str, allow_simulated: bool, evidence_dir: str, most_evidence_bytes: int
+        self,
+        model_path: str,
+        allow_simulated: bool,
+        evidence_dir: str,
+        most_evidence_bytes: int,
+        false_alerts_per_year: float | None,
     ) -> None:
         self._file = ModelFile(model_path) if model_path else None
         store = EvidenceStore(Path(evidence_dir), most_evidence_bytes) if evidence_dir else None
         self.verifier = Verifier(
-            self._file.model if self._file else None, allow_simulated, store and store.keep
+            self._file.model if self._file else None,
+            allow_simulated,
+            store.keep if store else None,
+            false_alerts_per_year,
         )
 
     def process(self, messages: Sequence[Message]) -> Sequence[Message]:

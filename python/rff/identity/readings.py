@@ -1,0 +1,67 @@
+"""A batch of frames through the model: each one's score, and its hardware reading."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..messages import Frame
+from .hardware import HardwareReading
+from .inputs import to_columns
+from .priors import PRIOR
+
+if TYPE_CHECKING:
+    from .model import Model
+
+_NOTABLE_SIGMA = 3.0
+_AXIS_OUTPUTS = ("axis_residuals", "axis_noise", "axis_bias_variance")
+
+
+class Scored(NamedTuple):
+    score: float
+    information: float
+    reading: HardwareReading | float | None
+    """A classifier gives only a score, which the card turns into nats."""
+
+
+def score_frames(model: "Model", frames: Sequence[Frame], devices: Sequence[int]) -> list[Scored]:
+    if not frames:
+        return []
+    wanted = ("scores", "information", *_AXIS_OUTPUTS)
+    results = model.run(to_columns(frames, model.columns), np.array(devices), wanted)
+    scores = results["scores"].tolist()
+    information = results.get("information", np.full(len(frames), math.inf)).tolist()
+    readings: list[HardwareReading | float | None]
+    if model.spreads:
+        residuals, noises, biases = (results[name] for name in _AXIS_OUTPUTS)
+        readings = [
+            HardwareReading(
+                2 * frame.channel + frame.clipped, residual, noise, bias, model.spreads[device]
+            )
+            for frame, device, residual, noise, bias in zip(
+                frames, devices, residuals, noises, biases, strict=True
+            )
+        ]
+    else:
+        margins = (
+            s - model.card.devices[d].threshold for s, d in zip(scores, devices, strict=True)
+        )
+        readings = [model.card.pooling.evidence(m) if math.isfinite(m) else None for m in margins]
+    return [
+        Scored(score, told, reading if math.isfinite(score) else None)
+        for score, told, reading in zip(scores, information, readings, strict=True)
+    ]
+
+
+def differences(model: "Model", frames: Sequence[Frame], device: int) -> dict[str, float]:
+    """The groups of impairments that stand out, in standard deviations, largest first."""
+    if "residuals" not in model.outputs or not frames:
+        return {}
+    results = model.run(to_columns(frames, model.columns), np.full(len(frames), device))
+    sigmas = np.abs(np.median(results["residuals"] / np.sqrt(results["tolerances"]), axis=0))
+    worst: dict[str, float] = {}
+    for term in np.argsort(-sigmas):
+        if not worst or sigmas[term] >= _NOTABLE_SIGMA:
+            worst.setdefault(str(PRIOR.label[term]), round(float(sigmas[term]), 1))
+    return worst
