@@ -102,7 +102,8 @@ def _attack_days(
     jobs = [(site_days(seed, FAMILY), n, names, changes) for seed in seeds for n in counts]
     for days, receivers, _, _ in jobs:
         honest_frames(days, 24, receivers)
-    outcomes, false = defaultdict(list), Counter[str]()
+    outcomes: Outcomes = defaultdict(list)
+    false = Counter[str]()
     for of_day, alerts in on_all_cores(_attack_a_day, jobs, 1):
         false += alerts
         for name, found in of_day.items():
@@ -148,7 +149,7 @@ def false_alerts() -> None:
     for budget, count in (1.0, len(sites)), (1e3, 2), (1e5, 2):
         jobs = [(days, budget) for days in sites[:count]]
         alerts, device_days = (
-            sum(on_all_cores(_watch_days, jobs, 1), Counter()),
+            sum(on_all_cores(_watch_days, jobs, 1), Counter[str]()),
             count * RADIOS * WATCHED_DAYS,
         )
         allowed = budget * device_days / 36525

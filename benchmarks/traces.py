@@ -103,7 +103,8 @@ def detection(links: Links) -> tuple[int, float, float]:
         caught.append(
             [bool(_first_alert(deepcopy(tracker), device, sent)[1]) for sent in (beside, forged)]
         )
-    return len(caught), *np.mean(caught, 0).tolist()
+    beside_share, instead_share = np.mean(caught, 0)
+    return len(caught), beside_share, instead_share
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 import shutil
 from dataclasses import replace
 
+import pytest
+
 from gnuradio.rff.files.dataset import Dataset
 from gnuradio.rff.identity.model import Model
 from gnuradio.rff.identity.verifier import Verifier
@@ -35,9 +37,10 @@ def test_a_version_1_model_knows_its_radios_through_todays_receiver(genuine, for
     assert set(verdicts(sent_by(forged, "0x0003"))) == {"mismatch"}
 
 
-def test_a_version_1_model_catches_an_impostor_and_can_be_changed(genuine, forged, tmp_path):
-    path = shutil.copy(STORED / "site-v1.onnx", tmp_path)
+@pytest.mark.parametrize("name", ["site-v1.onnx", "site-v2.onnx"])
+def test_a_stored_model_catches_an_impostor_and_can_be_changed(genuine, forged, tmp_path, name):
+    path = shutil.copy(STORED / name, tmp_path)
     rff("devices", "mobile", path, "0x0001")
-    for model in Model.load(STORED / "site-v1.onnx"), Model.load(path):
+    for model in Model.load(STORED / name), Model.load(path):
         events = verify(model, sent_by(genuine, "0x0003") + sent_by(forged, "0x0003"))
         assert [alert.kind for alert in only(events, "alert")] == ["identity_mismatch"]

@@ -46,6 +46,11 @@ class Habits:
     shares: list[list[float]] = field(default_factory=list)
     tilt_ratio: float = 1.0
 
+    @property
+    def restlessness(self) -> float:
+        """From 0 in a still room, to 1 where one frame in 50 starts a swing of 2 dB or more."""
+        return min(50 * sum(self.shares[SCALE_ROW][STAYS_BIN - 2 : STAYS_BIN]), 1.0)
+
     def learn(self, site_counts: np.ndarray) -> None:
         """Adds the fresh counts here and to `site_counts`, and renews the shares."""
         fresh = np.array(self.fresh)

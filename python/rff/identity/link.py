@@ -257,6 +257,12 @@ class Link:
         rival = self.accused or next((r for r in self.rivals if r.differs(CRYSTAL)), None)
         return rival.genuine_carrier if rival and rival.differs(CRYSTAL) else self.crystal.anchor
 
+    def is_in_place_since(self, since_s: float) -> bool:
+        """Whether it has been heard since then, and its place shows no disturbance."""
+        is_heard = self.time_s is not None and self.time_s > since_s
+        is_known = PLACE not in self.muted and self.frames > _FIRST_FRAMES
+        return is_heard and is_known and 3 * len(self.place.disturbed) < len(self.place.last)
+
     def level_change_db(self, rival: Rival) -> float:
         """The rms difference of the rival's levels from the profile."""
         profile = self.place.profile

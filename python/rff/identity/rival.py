@@ -173,7 +173,7 @@ class Rival:
     ) -> float:
         assert seen.place and seen.place_fit
         track = link.place
-        mean_db = (self.level_sum_db + 3 * track.mean_db) / (self.level_count + 3)
+        mean_db = (self.level_sum_db + 12 * track.mean_db) / (self.level_count + 12)
         has_tilt = not math.isnan(seen.place_fit.deviation.slope)
         own = track.elsewhere_density(seen.place.gain, has_tilt, mean_db)
         if earlier := gains.get(seen.place.channel):

@@ -21,8 +21,9 @@ _UNDECIDED_FRAMES = 4
 """A sender elsewhere that may be another radio is reported as moved only after so many."""
 _SHARED_SPELL_NATS = 2.0
 """What the start of a passer-by's spell is worth, which every receiver may see at once."""
-_MOVED_MARGIN_NATS = 3.0
-"""The largest lasting changes look more like a move than the model of them allows."""
+_STILL_MARGIN_NATS, _RESTLESS_MARGIN_NATS = 3.0, 10.0
+"""The largest lasting changes look more like a move than the model of them allows, the more so
+where echoes are strong. These margins keep false `moved` alerts near their budget."""
 
 
 @dataclass
@@ -121,21 +122,28 @@ class Tracker:
             nats += self.parameters.other_receiver_weight * max(most - _SHARED_SPELL_NATS, 0)
         return nats
 
+    def _has_moved(self, key: str, link: Link, rival: Rival, further_nats: float) -> bool:
+        if link.accused or not rival.is_instead:
+            return False
+        if not rival.is_same_radio and rival.own_frames < _UNDECIDED_FRAMES:
+            return False
+        restlessness = link.habits.restlessness
+        margin = _STILL_MARGIN_NATS + restlessness * (_RESTLESS_MARGIN_NATS - _STILL_MARGIN_NATS)
+        if rival.elsewhere_log_odds(self.parameters, further_nats) < margin:
+            return False
+        # A move changes the path to every receiver, and moved steel seldom does.
+        return not any(
+            other is not link and other.is_in_place_since(rival.since_s)
+            for _, other in self.links(key)
+        )
+
     def _test(self, key: str, name: str, link: Link, time_s: float) -> None:
         for rival in [*link.rivals, *([link.accused] if link.is_moved and link.accused else [])]:
             if rival.nats < 2 or not rival.is_alive:
                 continue
             further = self._further_nats(key, name, rival) if rival.differs(PLACE) else 0.0
-            if rival.attack_log_odds(self.parameters, further) >= 0:
-                is_moved = False
-            elif (
-                not link.accused
-                and rival.is_instead
-                and rival.elsewhere_log_odds(self.parameters, further) >= _MOVED_MARGIN_NATS
-                and (rival.is_same_radio or rival.own_frames >= _UNDECIDED_FRAMES)
-            ):
-                is_moved = True
-            else:
+            is_moved = rival.attack_log_odds(self.parameters, further) < 0
+            if is_moved and not self._has_moved(key, link, rival, further):
                 continue
             link.accuse(rival, is_moved)
             waiting = self.state.suspects.get(key)
