@@ -37,7 +37,7 @@ def test_the_block_gives_each_kind_of_verdict(model_path, genuine, forged):
         frame,
         forged[0],
         replace(frame, partial_preamble=True),
-        replace(frame, network=7),
+        replace(frame, source="0x0099"),
         replace(frame, source=None),
     ]
     sink = through(rff.identity_verifier(str(model_path)), [*frames, STATUS])

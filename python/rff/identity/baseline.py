@@ -9,10 +9,10 @@ import numpy as np
 from ..messages import Frame
 from .card import Baseline, Card, Device
 from .crystal import Carrier, CrystalTrack
+from .gains import Gain
 from .habits import no_counts
 from .link import Link
 from .parameters import Parameters
-from .place import Gain
 from .rival import CRYSTAL, PLACE, WITNESSES
 
 _MOST_FRAMES = 600

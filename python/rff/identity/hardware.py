@@ -19,6 +19,7 @@ from .priors import PRIOR
 _FREEDOM = PRIOR.freedom.astype(np.float32)
 _HALF_EXPONENTS = (_FREEDOM + 1) / 2
 _OUTLIER_VARIANCE = 9.0
+_FAR_SIGMA = 4.0
 _MOST_SIGMA = 2.5
 """An innovation is cut to this, so one frame moves a track little."""
 _DRIFT_LIMIT_SIGMA = 8.0
@@ -131,6 +132,14 @@ class HardwareTrack:
             unbiased, variance, _with_outliers(usual, noisy, parameters), same_make, any_make
         )
 
+    def starts_far(self, seen: Innovation) -> bool:
+        """Whether a link's first frames have a term far out. Only repeats can tell that from an
+        outlier, and there is no earlier carrier to help."""
+        if self.updates > 2:
+            return False
+        variance = seen.variance + self.drift_variance
+        return bool(((seen.unbiased - self.drift) ** 2 > _FAR_SIGMA**2 * variance).any())
+
     def is_due(self, time_s: float) -> bool:
         """Drift is slow, so once it has settled the track takes at most one frame a second."""
         return self.updates < 30 or abs(time_s - self.time_s) >= _UPDATE_INTERVAL_S
@@ -178,6 +187,9 @@ class OtherHardware:
     def after(cls, first: Innovation, track: HardwareTrack, spreads: Spreads) -> "OtherHardware":
         prior = spreads.same_make if first.same_make > first.any_make else spreads.any_make
         prior = prior + track.drift_variance
+        # Real makes can differ in a term by far more than the estimates say.
+        squares = (first.unbiased - track.drift) ** 2
+        prior = np.where(squares > _FAR_SIGMA**2 * (prior + first.variance), squares, prior)
         gain = prior / (prior + first.variance)
         return cls(track.drift + gain * (first.unbiased - track.drift), prior * (1 - gain))
 

@@ -16,10 +16,11 @@ from .crystal import (
     spread_ppm,
     step_bin,
 )
+from .gains import PlaceReading, read_place
 from .habits import BINS, CARRIER_ROW, SCALE_ROW, STAYS_BIN, Habits
 from .hardware import HardwareReading, HardwareTrack, Innovation, log_add
 from .parameters import DAY_S, Parameters
-from .place import Fit, PlaceReading, PlaceTrack, read_place
+from .place import Fit, PlaceTrack
 from .rival import CRYSTAL, HARDWARE, PLACE, Rival
 
 LONGEST_INTERVAL_S = 600.0
@@ -57,10 +58,11 @@ class Observation:
     """The habits' row * BINS + bin; unread, it acts as a jump that has stayed."""
     place_density: float = 0.0
     place_fit: Fit | None = None
+    starts_far: bool = False
 
     @property
     def is_unusual(self) -> bool:
-        return max(self.opening) >= _OPENING_NATS
+        return self.starts_far or max(self.opening) >= _OPENING_NATS
 
 
 class Step(NamedTuple):
@@ -156,9 +158,8 @@ class Link:
     def _keep_time(self, time_s: float) -> None:
         if self.time_s is not None:
             gap_s = min(max(abs(time_s - self.time_s), _SHORTEST_INTERVAL_S), LONGEST_INTERVAL_S)
-            self.interval_s += (gap_s - self.interval_s) / min(
-                self.frames + (self.interval_s < LONGEST_INTERVAL_S), 16
-            )
+            gaps = self.frames + (self.interval_s < LONGEST_INTERVAL_S)  # enrolment counts as one
+            self.interval_s += (gap_s - self.interval_s) / min(max(gaps, 1), 16)
         self.time_s = time_s
         self.frames += 1
         self.unsettled_frames += 1
@@ -182,6 +183,7 @@ class Link:
         self.hardware = self.hardware or HardwareTrack.fresh(reading.spreads)
         seen.innovation = new = self.hardware.innovation(reading, seen.time_s, parameters)
         seen.opening[HARDWARE] = log_add(new.same_make, new.any_make) + _LOG_HALF - new.honest
+        seen.starts_far = self.hardware.starts_far(new)
 
     def _weigh_rivals(self, seen: Observation, parameters: Parameters) -> None:
         if self.accused:
@@ -243,10 +245,8 @@ class Link:
         self.habits.discard_fresh()
         if not is_moved:
             self.place.forget_disturbance()
-            self.crystal, self.hardware = (
-                CrystalTrack(rival.genuine_carrier),
-                rival.genuine_hardware,
-            )
+            self.crystal = CrystalTrack(rival.genuine_carrier)
+            self.hardware = rival.genuine_hardware and rival.genuine_hardware.copy()
 
     def acquit(self) -> None:
         self.accused, self.is_moved, self.rivals = None, False, []

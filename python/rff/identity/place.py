@@ -1,19 +1,13 @@
-"""The place witness: the gain and tilt that the path gives a sender on each channel.
-
-A change d in the sum of the echoes adds to the path's complex response H(f). So the witness works
-with the amplitude a = |H| and its slope u = d|H|/df, in which d acts alike on every channel, and
-not with decibels, which swing most in a fade. Amplitudes are relative to the link's mean.
-"""
+"""The place witness: a link's profile over the channels, and how honest frames stray from it."""
 
 import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..messages import Frame
+from .gains import NEPERS_PER_DB, Deviation, Gain, PlaceReading, amplitude_of
 from .habits import BINS, LOWEST_TILT_OCTAVE, POWER_ROW, SCALE_ROW, STAYS_BIN, TILT_ROW, Habits
 from .parameters import DAY_S
 
-NEPERS_PER_DB = math.log(10) / 20
 _SCALES = tuple(sigma**2 for sigma in (0.005, 0.012, 0.027, 0.06, 0.12, 0.22, 0.4))
 """Variances of a; from a still room, at 0.04 dB, to one in which little of the profile holds."""
 _LASTING_SHARE, _SURELY_LASTING = 0.005, 0.995
@@ -22,63 +16,11 @@ _TWICE = tuple(2 * variance for variance in _SCALES)
 _RARE_OWN_POWER = 0.02
 _CHANGE_SCALES = [0.02, 0.1, 0.2, 0.2, 0.13, 0.12, 0.15, 0.08]
 """Shares of the five largest scales, and of the three largest with twice the slope."""
-_FREEDOM = 8.0
 _AGEING = 0.004**2
 """Added to a channel's variance at each visit."""
 _POWER_STEP_DB, _POWER_STEPS_PER_DAY = 9.0, 1.0
 _ADOPTED_SHARE = 0.99
 _UNSETTLED = tuple(1 / len(_SCALES) for _ in _SCALES)
-
-
-class Gain(NamedTuple):
-    """The path on one channel. The tilt is NaN where only levels were logged."""
-
-    level_db: float
-    tilt_db_per_mhz: float
-    variance: float
-    """Of the amplitude."""
-
-    def at(self, level_db: float) -> "Gain":
-        return Gain(level_db, self.tilt_db_per_mhz, self.variance)
-
-
-class PlaceReading(NamedTuple):
-    channel: int
-    gain: Gain
-
-
-def read_place(frame: Frame) -> PlaceReading | None:
-    """Clipping flattens both level and tilt."""
-    if frame.clipped or math.isnan(frame.level_dbfs):
-        return None
-    variance = 0.006 * 10 ** (-0.1 * frame.snr_db) / (len(frame.psdu) + 6)
-    return PlaceReading(frame.channel, Gain(frame.level_dbfs, frame.tilt_db_per_mhz, variance))
-
-
-class Deviation(NamedTuple):
-    """Of a frame from an expected gain."""
-
-    amplitude: float
-    slope: float
-    """In the unit that makes it as large as the amplitude's; NaN without a tilt."""
-    slope_unit: float
-    variance: float
-    """What the two gains' own errors add."""
-
-    def densities(self, variances: tuple[float, ...]) -> list[float]:
-        """Student's t in a and u, for each variance."""
-        amplitude, slope, unit, own = self
-        if math.isnan(slope):
-            square = amplitude * amplitude / _FREEDOM
-            return [
-                0.387 / math.sqrt(v + own) * (1 + square / (v + own)) ** -4.5 for v in variances
-            ]
-        square, scale = (amplitude * amplitude + slope * slope) / _FREEDOM, 1 / (2 * math.pi * unit)
-        return [scale / (v + own) * (1 + square / (v + own)) ** -5 for v in variances]
-
-
-def _amplitude(level_db: float) -> float:
-    return math.exp(NEPERS_PER_DB * min(max(level_db, -200), 200))
 
 
 def _dot(first: list[float] | tuple[float, ...], second: list[float]) -> float:
@@ -171,7 +113,7 @@ class PlaceTrack:
         self.scales = list(_UNSETTLED)
 
     def _coordinates(self, gain: Gain) -> tuple[float, float]:
-        amplitude = _amplitude(gain.level_db - self.mean_db)
+        amplitude = amplitude_of(gain.level_db - self.mean_db)
         # The tilt compares two points 1 MHz apart, so u = 2 a (high - low) / (high + low).
         return amplitude, 2 * amplitude * math.tanh(NEPERS_PER_DB * gain.tilt_db_per_mhz / 2)
 
@@ -196,7 +138,7 @@ class PlaceTrack:
         _, slope, unit, own = self.deviation(heard.at(expected.level_db), expected, habits)
         if math.isnan(slope):
             return [density] * len(variances)
-        density /= unit * _amplitude(step_db)
+        density /= unit * amplitude_of(step_db)
         return [density * d for d in Deviation(slope, math.nan, 1.0, own).densities(variances)]
 
     def repeat_density(self, heard: Gain, earlier: Gain, habits: Habits) -> float:
@@ -217,7 +159,7 @@ class PlaceTrack:
         per_db = 0.85 * _logistic(away_db, self.spread_db) + 0.15 * _logistic(away_db, 12.0)
         density = per_db / (NEPERS_PER_DB * amplitude + 1e-300)
         if has_tilt:
-            spread = self.slope_spread * _amplitude(mean_db - self.mean_db)
+            spread = self.slope_spread * amplitude_of(mean_db - self.mean_db)
             wide = 3 * self.slope_spread * max(amplitude, 1)
             density *= 0.85 * _logistic(slope, spread + 1e-30) + 0.15 * _logistic(slope, wide)
         return density + 1e-300
@@ -286,7 +228,7 @@ class PlaceTrack:
             heard.at(heard.level_db - self.step.step_db), expected, habits
         )
         dimensions = 1 if math.isnan(heard.tilt_db_per_mhz + expected.tilt_db_per_mhz) else 2
-        return density / _amplitude(self.step.step_db) ** dimensions
+        return density / amplitude_of(self.step.step_db) ** dimensions
 
     def follow(
         self, reading: PlaceReading, fit: Fit | None, habits: Habits, gap_s: float, learns: bool

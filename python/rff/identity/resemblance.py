@@ -8,8 +8,8 @@ import numpy as np
 
 from ..messages import Frame
 from . import crystal
+from .gains import read_place
 from .inputs import to_columns
-from .place import read_place
 from .tracker import Tracker
 from .verdicts import LEAST_INFORMATION
 

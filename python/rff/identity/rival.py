@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from . import crystal, hardware, place
+from .gains import Gain
 from .habits import CARRIER_ROW
 from .hardware import log_add
 from .parameters import Parameters
@@ -52,7 +53,7 @@ class Rival:
 
     carrier: crystal.Carrier
     other_hardware: hardware.OtherHardware | None
-    gains: dict[int, place.Gain]
+    gains: dict[int, Gain]
     level_sum_db: float
     level_count: int
     genuine_carrier: crystal.Carrier | None
@@ -66,7 +67,7 @@ class Rival:
     own_frames: int = 1
     times_s: list[float] = field(default_factory=list)
     """Of the latest frames that are taken to be the second sender's."""
-    genuine_gains: dict[int, place.Gain] = field(default_factory=dict)
+    genuine_gains: dict[int, Gain] = field(default_factory=dict)
     """Of channels whose last frame was taken to be the genuine radio's."""
     genuine_frames: int = 0
     genuine_streak: int = 0
@@ -154,7 +155,7 @@ class Rival:
                 seen.innovation, seen.hardware.spreads, parameters
             )
             # The longer this sender alone is heard, the closer the honest track has come to it.
-            drawn = self.own_streak / (self.own_streak + 3)
+            drawn = 0.0 if self is link.accused else self.own_streak / (self.own_streak + 3)
             own = log_add(own - seen.innovation.honest, ratios[HARDWARE] + _LOG_UNSTEADY)
             ratios[HARDWARE] = log_add(own + math.log(0.9 * (1 - drawn)), math.log(drawn + 1e-300))
         if seen.crystal_density:
@@ -168,9 +169,7 @@ class Rival:
             ratios[PLACE] = self._place_ratio(link, seen, self.gains)
         return ratios
 
-    def _place_ratio(
-        self, link: "Link", seen: "Observation", gains: dict[int, place.Gain]
-    ) -> float:
+    def _place_ratio(self, link: "Link", seen: "Observation", gains: dict[int, Gain]) -> float:
         assert seen.place and seen.place_fit
         track = link.place
         mean_db = (self.level_sum_db + 12 * track.mean_db) / (self.level_count + 12)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import RffError
-from . import crystal, habits, hardware, link, place, rival, site_state, slot_clock
+from . import crystal, gains, habits, hardware, link, place, rival, site_state, slot_clock
 
 _CLASSES = {
     cls.__name__: cls
-    for module in (crystal, habits, hardware, link, place, rival, site_state, slot_clock)
+    for module in (crystal, gains, habits, hardware, link, place, rival, site_state, slot_clock)
     for cls in vars(module).values()
     if isinstance(cls, type) and cls.__module__ == module.__name__
 }

@@ -4,13 +4,14 @@ import numpy as np
 
 from ..phy import band_position, channel_center_hz
 from .inputs import Columns
-from .priors import PRIOR, SETTLING, STEADY
+from .priors import LEAKAGE, PRIOR, SETTLING, STEADY
 
 _TERMS = np.flatnonzero(STEADY | SETTLING)
 _DRIFT = PRIOR.drift[_TERMS, 0] ** 2
 _FEWEST = 5
 _APART = 60
 """Squared distance between the groups, in units of the scatter within them."""
+_SEASONS = 2.0
 _SAME_CARRIER_PPM = 0.75
 _SESSION_GAP_S, _MOST_SESSIONS = 1800.0, 12
 
@@ -61,13 +62,15 @@ class _Terms:
             other = (within + np.outer(other - 0.5, step)) @ (step / variance) > 0
         return np.asarray(other)
 
-    def are_apart(self, other: np.ndarray, as_means: bool) -> bool:
+    def are_apart(self, other: np.ndarray, as_means: bool, seasons: bool = False) -> bool:
         """Burst by burst; or `as_means`, for groups that were not chosen by their terms."""
         within, step, variance = self._step(other)
         # Weak or faded bursts scatter more, and a split by the terms gathers them in one group.
         variance = np.max([variance, within[other].var(0), np.median(self._noise[other], 0)], 0)
         if as_means:
             variance = variance * (1 / other.sum() + 1 / (~other).sum()) + _DRIFT / 2
+        if seasons:  # which may also turn the leakage's phase by any angle
+            variance = np.where(LEAKAGE[_TERMS], np.inf, variance + _SEASONS * _DRIFT)
         # The settling terms scatter together, so only the clearest of them counts.
         squares, steady = step**2 / variance, STEADY[_TERMS]
         return bool(squares[steady].sum() + squares[~steady].max() > _APART)
@@ -88,19 +91,26 @@ def _by_carrier(columns: Columns, sessions: np.ndarray) -> np.ndarray:
 def second_radio(columns: Columns, across_sessions: bool = False) -> np.ndarray:
     """Marks the rarer radio's bursts, which are in the order heard; none if there is one radio.
 
-    A change from one sitting to the next is put down to the season, unless `across_sessions`.
+    A change from one sitting to the next is put down to the season if weather could have made
+    it, unless `across_sessions`.
     """
     count, channels = len(columns["channel"]), columns["channel"]
     if count >= 4 * _FEWEST:
         sessions = _sessions(columns)
         terms = _Terms(columns, None if across_sessions else sessions)
-        splits = (_by_carrier(columns, sessions), True), (terms.likeliest_split(), False)
-        for split, as_means in splits:
+        splits = [
+            (terms, _by_carrier(columns, sessions), True, False),
+            (terms, terms.likeliest_split(), False, False),
+        ]
+        if not across_sessions and np.ptp(sessions):
+            whole = _Terms(columns)
+            splits.append((whole, whole.likeliest_split(), False, True))
+        for judge, split, as_means, seasons in splits:
             other = split if 2 * split.sum() <= count else ~split
             if (
                 other.sum() >= max(_FEWEST, 0.03 * count)
                 and np.isin(channels[other], channels[~other]).mean() >= 0.5
-                and terms.are_apart(other, as_means)
+                and judge.are_apart(other, as_means, seasons)
             ):
                 return other
     return np.zeros(count, bool)
