@@ -17,7 +17,9 @@ from .parameters import Parameters
 from .priors import PRIOR
 
 _FREEDOM = PRIOR.freedom.astype(np.float32)
-_HALF_EXPONENTS = (_FREEDOM + 1) / 2
+_TRACKED = (PRIOR.freedom > 2).astype(np.float32)
+"""Power before and after the frame follows the path's fades, so only verdicts weigh it."""
+_HALF_EXPONENTS = _TRACKED * (_FREEDOM + 1) / 2
 _OUTLIER_VARIANCE = 9.0
 _FAR_SIGMA = 4.0
 _MOST_SIGMA = 2.5
@@ -56,7 +58,7 @@ class HardwareReading(NamedTuple):
 def log_densities(errors: np.ndarray, variances: np.ndarray) -> list[float]:
     """Of independent Student's t errors, up to a constant: one for each row of `variances`."""
     penalties = np.log1p(errors * errors / (_FREEDOM * variances)) @ _HALF_EXPONENTS
-    return list((-penalties - 0.5 * np.log(variances).sum(-1)).tolist())
+    return list((-penalties - 0.5 * np.log(variances) @ _TRACKED).tolist())
 
 
 def log_add(first: float, second: float) -> float:
@@ -104,6 +106,10 @@ class HardwareTrack:
         zero = np.zeros_like(spreads.season)
         return cls(zero, spreads.start + spreads.season, zero)
 
+    @property
+    def is_new(self) -> bool:
+        return self.updates <= 2
+
     def copy(self) -> "HardwareTrack":
         return replace(self, biases=dict(self.biases))
 
@@ -135,7 +141,7 @@ class HardwareTrack:
     def starts_far(self, seen: Innovation) -> bool:
         """Whether a link's first frames have a term far out. Only repeats can tell that from an
         outlier, and there is no earlier carrier to help."""
-        if self.updates > 2:
+        if not self.is_new:
             return False
         variance = seen.variance + self.drift_variance
         return bool(((seen.unbiased - self.drift) ** 2 > _FAR_SIGMA**2 * variance).any())
@@ -187,9 +193,9 @@ class OtherHardware:
     def after(cls, first: Innovation, track: HardwareTrack, spreads: Spreads) -> "OtherHardware":
         prior = spreads.same_make if first.same_make > first.any_make else spreads.any_make
         prior = prior + track.drift_variance
-        # Real makes can differ in a term by far more than the estimates say.
-        squares = (first.unbiased - track.drift) ** 2
-        prior = np.where(squares > _FAR_SIGMA**2 * (prior + first.variance), squares, prior)
+        if track.is_new:  # real makes can differ in a term by far more than the estimates say
+            squares = (first.unbiased - track.drift) ** 2
+            prior = np.where(squares > _FAR_SIGMA**2 * (prior + first.variance), squares, prior)
         gain = prior / (prior + first.variance)
         return cls(track.drift + gain * (first.unbiased - track.drift), prior * (1 - gain))
 

@@ -20,6 +20,8 @@ _LOG_UNSTEADY = math.log(1 / 9)
 """One frame in ten may be like a new sender's."""
 _BRIEF_S, _BRIEF_NATS = 60.0, 5.0
 """A vehicle can mask a path for this long, so a briefer move needs this much more."""
+_LOG_CHANGES_PER_MOVE = math.log(20)
+"""Lasting changes as large as a move are this much more common than moves."""
 _KEPT_FRAMES = 32
 _LIFE_FRAMES = 64
 _SURE_NATS = 3.0
@@ -143,7 +145,8 @@ class Rival:
         prior = math.log(self.interval_s * parameters.attacks_per_s / 2)
         other_radio = math.log(-math.expm1(self._log_same_radio()) + 1e-300)
         nats = log_add(self.beside_nats, self.instead_nats + other_radio) + further_nats
-        return prior + nats - _softplus(self.moved_log_odds(parameters, further_nats))
+        changed = self.moved_log_odds(parameters, further_nats) + _LOG_CHANGES_PER_MOVE
+        return prior + nats - _softplus(changed)
 
     def _ratios(self, link: "Link", seen: "Observation", parameters: Parameters) -> list[float]:
         """By witness, log p(frame | this sender, who differs) / p(frame | honest)."""
