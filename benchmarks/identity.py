@@ -146,7 +146,7 @@ def false_alerts() -> None:
     sites = [site_days(seed, FAMILY, SWING_C) for seed in SEEDS]
     for days in sites:
         honest_frames(days, ENROLMENT_HOURS + 24 * WATCHED_DAYS)
-    for budget, count in (1.0, len(sites)), (1e3, 2), (1e5, 2):
+    for budget, count in (1.0, len(sites)), (1e3, 2), (1e5, 1):
         jobs = [(days, budget) for days in sites[:count]]
         alerts, device_days = (
             sum(on_all_cores(_watch_days, jobs, 1), Counter[str]()),

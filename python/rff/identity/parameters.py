@@ -11,7 +11,7 @@ YEAR_S = 365.25 * DAY_S
 
 @dataclass(frozen=True)
 class Parameters:
-    """A model's card holds these. `benchmarks/identity.py ablation` shows what each is worth."""
+    """A model's card holds these. `benchmarks/identity.py ablation` varies them one at a time."""
 
     false_alerts_per_year: float = 1.0
     """The budget of false `identity_mismatch` alerts, for every 100 devices."""
