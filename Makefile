@@ -4,7 +4,7 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 PACKAGES := gnuradio gnuradio-dev pybind11-dev libeigen3-dev libfftw3-dev g++ cmake ninja-build \
-	pkg-config python3-dev python3-venv soapysdr-tools gir1.2-gtk-3.0
+	pkg-config python3-dev python3-venv soapysdr-tools uhd-host gir1.2-gtk-3.0
 # Versions of clang-format disagree, and both releases have this one.
 CLANG_FORMAT := clang-format-19
 TEST_PACKAGES := $(CLANG_FORMAT) tshark xvfb xauth uhd-soapysdr libsoapysdr-dev iproute2

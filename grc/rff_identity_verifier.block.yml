@@ -5,7 +5,7 @@ flags:
 - python
 templates:
   imports: from gnuradio import rff
-  make: rff.identity_verifier(model_path=${model_path}, allow_simulated=${allow_simulated}, evidence_dir=${evidence_dir}, false_alerts_per_year=${false_alerts_per_year})
+  make: rff.identity_verifier(model_path=${model_path}, allow_simulated=${allow_simulated}, evidence_dir=${evidence_dir}, false_alerts_per_year=${false_alerts_per_year}, state=${state_dir})
 parameters:
 - id: model_path
   label: Model
@@ -32,6 +32,11 @@ parameters:
   dtype: real
   default: '0'
   hide: part
+- id: state_dir
+  label: State folder
+  dtype: string
+  default: ''
+  hide: part
 asserts:
 - ${ false_alerts_per_year >= 0 }
 inputs:
@@ -50,6 +55,7 @@ documentation: |
   - Simulated model on real input: lets a model of simulated radios judge other input.
   - Evidence folder: where each alert's bursts are kept, or empty for nowhere.
   - False alerts a year: the budget for every 100 devices, or 0 for the model's, which is 1.
+  - State folder: where incidents and history are kept for the console, or empty for nowhere.
 
   Keys:
   Sets verdict, score, reason, tag. Alerts have event, kind, severity, message, id,

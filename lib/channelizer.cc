@@ -1,5 +1,6 @@
 #include <gnuradio/rff/channelizer.h>
 
+#include "band_use.h"
 #include "burst_handle.h"
 #include "manual_tuning.h"
 #include "stream_end.h"
@@ -20,6 +21,7 @@ namespace
 
 constexpr double status_interval_s = 0.5;
 constexpr double most_lag_s = 0.25;
+constexpr double most_clock_error = 100e-6; // of a radio against the PC
 
 class channelizer_impl : public channelizer
 {
@@ -83,7 +85,7 @@ public:
         d_tuning.add_to(d_tags, d_samples, d_samples + available, d_samples + available);
         d_next_tag = 0;
         if (d_live && !d_has_rx_time)
-            follow_wall_clock(available);
+            follow_pc_clock(available);
 
         int cells = 0;
         for (; !gated || cells < offered[1] - lead(); ++cells) {
@@ -92,7 +94,7 @@ public:
             if (!whole && !all_input)
                 break;
             const Activity activity =
-                gated ? activities[cells] : Activity{0xffff, false, !whole, 0, {}};
+                gated ? activities[cells] : Activity{0xffff, false, !whole, 0, {}, {}};
             const int count = std::min(rest, d_plan.cell_samples - activity.last);
             advance(block + cells * d_plan.cell_samples * d_sample_bytes, count,
                     activity);
@@ -119,6 +121,7 @@ private:
         d_samples += count;
         d_clipped_samples += activity.clipped ? count : 0;
         d_power_sum += activity.power;
+        d_band_use.add(activity.probe);
 
         for (Burst& burst : d_bursts) {
             if (d_live && !d_outlet.has_room())
@@ -135,14 +138,30 @@ private:
             publish_status();
     }
 
-    //! Without rx_time, lost samples show only as a stream that falls behind the clock.
-    void follow_wall_clock(int available)
+    /*! Without rx_time, lost samples show only as a stream that falls behind the clock.
+     *
+     * The steady clock is used, since setting the date loses no sample. A lag that grows
+     * by less than `most_clock_error` is the radio's crystal.
+     */
+    void follow_pc_clock(int available)
     {
-        const std::chrono::duration<long double> now =
-            std::chrono::system_clock::now().time_since_epoch();
-        const long double first_s = now.count() - available / d_plan.sample_rate_hz;
-        if (first_s - d_extractor.time_s(d_samples) > most_lag_s)
-            d_extractor.mark(d_samples, first_s, d_extractor.center_hz());
+        const auto seconds = [](auto time) {
+            return std::chrono::duration<long double>(time.time_since_epoch()).count();
+        };
+        const long double now_s = seconds(std::chrono::steady_clock::now());
+        const double waiting_s = available / d_plan.sample_rate_hz;
+        if (d_checked_s == 0)
+            d_extractor.mark(d_samples,
+                             seconds(std::chrono::system_clock::now()) - waiting_s,
+                             d_extractor.center_hz());
+        const long double time_s = d_extractor.time_s(d_samples);
+        const long double lag_s = now_s - waiting_s - time_s;
+        const long double drift_s = most_clock_error * (now_s - d_checked_s);
+        d_usual_lag_s = d_checked_s ? std::min(lag_s, d_usual_lag_s + drift_s) : lag_s;
+        d_checked_s = now_s;
+        if (lag_s - d_usual_lag_s > most_lag_s)
+            d_extractor.mark(d_samples, time_s + lag_s - d_usual_lag_s,
+                             d_extractor.center_hz());
     }
 
     void read_tags(uint64_t end_sample)
@@ -180,6 +199,7 @@ private:
         add("center_hz", pmt::from_double(d_extractor.center_hz()));
         add("level_dbfs",
             pmt::from_double(10 * std::log10(d_power_sum / d_unreported_cells + 1e-30)));
+        add("band", d_band_use.take());
         Counters counters = d_extractor.counters();
         counters["samples"] = d_samples;
         counters["samples_clipped"] = d_clipped_samples;
@@ -196,6 +216,7 @@ private:
     ChannelExtractor d_extractor;
     Outlet d_outlet;
     ManualTuning d_tuning;
+    BandUse d_band_use;
     std::string d_failed_block;
     std::vector<tag_t> d_tags;
     size_t d_next_tag = 0;
@@ -204,6 +225,7 @@ private:
     bool d_has_rx_time = false, d_has_ended = false, d_publishes_handles = false;
     int d_unreported_cells = 0;
     double d_power_sum = 0;
+    long double d_usual_lag_s = 0, d_checked_s = 0;
 };
 
 } // namespace

@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 from pathlib import Path
 
@@ -61,7 +62,7 @@ def model_path(model, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def fake_radio(tmp_path_factory):
+def fake_driver(tmp_path_factory):
     """An environment in which SoapySDR, and UHD through it, find the driver "fake"."""
     if not Path("/usr/include/SoapySDR").is_dir():
         pytest.skip("libsoapysdr-dev is not installed")
@@ -84,4 +85,21 @@ def fake_radio(tmp_path_factory):
         ],
         check=True,
     )
-    return os.environ | {"SOAPY_SDR_PLUGIN_PATH": str(folder)}
+    # The root hides any real drivers of the same names.
+    return {"SOAPY_SDR_PLUGIN_PATH": str(folder), "SOAPY_SDR_ROOT": str(folder)}
+
+
+@pytest.fixture
+def fake_radio(fake_driver):
+    return os.environ | fake_driver
+
+
+@pytest.fixture(autouse=True)
+def own_state_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state-home")))
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

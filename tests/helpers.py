@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from gnuradio.rff import rff_python as native
 from gnuradio.rff.blocks.receiver import receiver
 from gnuradio.rff.cli import main
 from gnuradio.rff.cli.monitor import parse_config
-from gnuradio.rff.files.dataset import DatasetWriter
+from gnuradio.rff.files.dataset_writer import DatasetWriter
 from gnuradio.rff.identity import enrolment
 from gnuradio.rff.identity.verifier import Verifier
 from gnuradio.rff.messages import Message, Status
@@ -279,3 +280,12 @@ def timed(frames):
 def verify(model, frames):
     verifier = Verifier(model)
     return verifier.process(timed(frames)) + verifier.advance(len(frames) / 100, is_last=True)
+
+
+def assert_adds_up(summary):
+    """The equations of docs/formats.md."""
+    text = (ROOT / "docs" / "formats.md").read_text()
+    equations = re.findall(r"^(\w+) += (\w+(?: \+ \w+)+)$", text, re.M)
+    assert len(equations) == 5
+    for total, parts in equations:
+        assert summary[total] == sum(summary[part] for part in parts.split(" + ")), total

@@ -7,7 +7,9 @@ import sigmf
 
 from air import waveform
 from gnuradio.rff.errors import RffError
-from gnuradio.rff.files.dataset import WHOLE_BURST_LEAD, Dataset, DatasetWriter
+from gnuradio.rff.files.dataset import Dataset
+from gnuradio.rff.files.dataset_layout import WHOLE_BURST_LEAD
+from gnuradio.rff.files.dataset_writer import DatasetWriter
 from gnuradio.rff.research.splits import balance, split
 from helpers import (
     MONITOR,
@@ -75,11 +77,12 @@ def test_a_kill_costs_only_the_last_moment_and_appending_goes_on(plant, genuine,
     with running(
         *MONITOR, plant / "clean", "--repeat", "--paced", "--record", folder, "--jsonl", log
     ):
-        wait_until(lambda: len(logged(log)) > 200)
+        wait_until(lambda: len(logged(log)) > 200 and len(Dataset(folder)) > 200)
         with pytest.raises(RffError, match="another program"):
             DatasetWriter(folder)
     count = len(Dataset(folder))
-    assert count >= len(only(logged(log), "frame"))
+    heard = [frame["psdu"] for frame in only(logged(log), "frame")]
+    assert [frame.psdu.hex() for frame in frames_of(folder)][:200] == heard[:200]
     for name, junk in ("preambles.sigmf-data", 20_000), ("labels.bin", 7):
         with (folder / name).open("ab") as file:
             file.write(bytes(junk))
@@ -96,7 +99,7 @@ def test_other_folders_versions_and_links_are_refused(genuine, tmp_path):
     (folder / "details.bin").symlink_to(tmp_path / "elsewhere")
     with pytest.raises(RffError, match="not a plain file"):
         Dataset(folder)
-    (folder / "dataset.json").write_text('{"format_version": 2}')
+    (folder / "dataset.json").write_text('{"format_version": 3}')
     with pytest.raises(RffError, match="upgrade"):
         Dataset(folder)
 

@@ -229,7 +229,7 @@ def test_doctor_reports_every_check():
     shown = run(RFF, "doctor", "--sample-rate=20e6").stdout
     assert "ok    bindings" in shown
     assert "times real time at 20 MS/s" in shown
-    assert len(shown.splitlines()) == 9
+    assert len(shown.splitlines()) == 14
 
 
 def test_duration_cuts_a_recording_by_its_own_time(plant):

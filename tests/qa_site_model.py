@@ -63,10 +63,8 @@ def test_simulated_and_real_bursts_are_not_enrolled_together(genuine):
 
 def test_enrolling_again_keeps_the_earlier_model(plant, model_path):
     earlier = model_path.read_bytes()
-    assert "site.onnx.previous" in rff(
-        "enroll", plant / "clean", "--duration=0.3", "-o", model_path
-    )
-    assert model_path.with_suffix(".onnx.previous").read_bytes() == earlier
+    assert "kept as version 1" in rff("enroll", plant / "clean", "--duration=0.3", "-o", model_path)
+    assert (model_path.with_suffix(".onnx.versions") / "1.onnx").read_bytes() == earlier
     assert sum(device.bursts for device in Model.load(model_path).card.devices) == 180
 
 

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from gnuradio.rff.messages import Burst, Event, Frame, Spec, Spectrum, Status, Summary, specs
+from gnuradio.rff.messages import Alert, Burst, Event, Frame, Spec, Spectrum, Status, Summary, specs
 
 _INTRODUCTION = """# Messages
 
@@ -40,9 +40,9 @@ def page() -> str:
     lines = [_INTRODUCTION]
     for cls in Burst, Frame, Spectrum, Summary, Status:
         lines += _section(f"## `{cls.event}`", cls, _own_specs(cls), cls in (Burst, Frame))
-    lines += _section("## `alert` and `notice`", Event, specs(Event))
+    lines += _section("## `alert` and `notice`", Event, specs(Alert))
     for kind, known in Event.kinds.items():
-        own = {name: spec for name, spec in specs(known).items() if name not in specs(Event)}
+        own = {name: spec for name, spec in specs(known).items() if name not in specs(Alert)}
         title = f"### `{kind}`\n\n{known.event.capitalize()}, of severity {known.severity}."
         lines += _section(title, known, own)
     return "\n".join(lines) + "\n"

@@ -28,6 +28,7 @@ constexpr float strong_factor = 8, cell_limit_factor = 4;
 constexpr double average_s = 420e-6;
 constexpr double weak_lead_s = 1.1e-3;
 constexpr double weak_tail_s = 0.7e-3;
+constexpr float taper_gain = 1.5f;
 constexpr double warm_up_s = 6e-3;
 constexpr int slow_cells = 3; // between looks at the level and at clipping
 
@@ -136,7 +137,6 @@ struct ActivityScanner::State {
             Float8 whole{};
             for (int i = 0; i < size; i += 8)
                 whole += as_float8(sums + i);
-            constexpr float taper_gain = 1.5f;
             band_power = total(whole) / (taper_gain * snapshots) + power(offset);
         }
         at(cell).power = band_power;
@@ -194,6 +194,14 @@ struct ActivityScanner::State {
         dc.end_block();
     }
 
+    ChannelProbe probe(int slot, float density) const
+    {
+        const float floor = floors[center_band(slot)].value();
+        const float bins_in_2_mhz = 2e6 * fft.size() / plan.sample_rate_hz;
+        return {uint8_t(first_channel + slot), density > 4 * floor,
+                floor * bins_in_2_mhz / (taper_gain * snapshots)};
+    }
+
     RFF_HOT void scan(const char* input)
     {
         const PerBand density = measure(input);
@@ -202,6 +210,8 @@ struct ActivityScanner::State {
         if (cell - tuned_cell < average_cells)
             ratio.fill(1);
         track_background(density);
+        if (const int slot = cell % channel_count; covered >> slot & 1 && !warming_up)
+            at(cell).probe = probe(slot, density[center_band(slot)]);
 
         uint16_t strong = 0;
         for (int slot = 0; slot < channel_count; ++slot)

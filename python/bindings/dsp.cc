@@ -27,7 +27,7 @@ std::vector<Burst> extract_bursts(std::string_view recording, SampleFormat forma
             scanner.scan(&recording[cell * cell_bytes], activities);
         scanner.finish(activities);
     } else {
-        activities.assign(cell_count + 1, Activity{0xffff, false, false, 0, {}});
+        activities.assign(cell_count + 1, Activity{0xffff, false, false, 0, {}, {}});
     }
 
     const size_t overlap_bytes = plan.overlap * width;

@@ -20,6 +20,14 @@ def clock(time_s: float) -> str:
     return datetime.fromtimestamp(time_s, timezone.utc).isoformat(" ", "milliseconds")[:-6] + "Z"
 
 
+def duration(span_s: float) -> str:
+    """Such as 40 s, 12 min, 3.5 h or 7 days."""
+    for unit, size_s, least in ("days", 86400, 2), ("h", 3600, 1.5), ("min", 60, 1.5):
+        if span_s >= least * size_s:
+            return f"{round(span_s / size_s, span_s < 10 * size_s):g} {unit}"
+    return f"{span_s:.2g} s"
+
+
 def device(network: int | None, source: str | None, tag: str | None = None) -> str:
     name = f"{tag} ({source})" if tag else str(source)
     return name if network is None else f"{name} on network {network}"

@@ -6,13 +6,14 @@ import time
 
 import pmt
 
+from ..link.backlog import MOST_WAITING, Backlog
 from ..link.listener import POLL_S, Listener
 from ..link.sockets import DEFAULT_ENDPOINT
-from ..messages import Event, Frame, Message
 from .base import RETRY_S, Publisher
 
 _DRAIN_S = 3.0
 _HURRY_S = 1.0
+_BATCH = 64
 
 
 class burst_source(Publisher):
@@ -26,8 +27,10 @@ class burst_source(Publisher):
         stop_at_end: bool = True,
         silence_s: float = 0,
         keys: str = "",
+        is_shared: bool = True,
     ) -> None:
-        self.listener = Listener(endpoint, silence_s, keys)
+        self.listener = Listener(endpoint, silence_s, keys, is_shared)
+        self.backlog = Backlog(self.listener.hub.is_live)
         super().__init__()
         self.stops_at_end = stop_at_end
         self.alive_s = time.monotonic()
@@ -57,6 +60,9 @@ class burst_source(Publisher):
     def _run(self) -> None:
         try:
             self._listen()
+            while self.backlog and not self.stopping():
+                self._pass_on()
+                time.sleep(RETRY_S)
             self.publish([self.listener.hub.status(last=True)])
         except Exception as error:
             self.fail(error)
@@ -74,21 +80,27 @@ class burst_source(Publisher):
         checked_s = 0.0
         while not (self.stopping() or (self.stops_at_end and self.listener.hub.all_ended)):
             is_draining = self._drain_until_s < math.inf
-            self._pass_on(self.listener.receive())
-            self.alive_s = clock_s = time.monotonic()
-            if is_draining and (self.listener.is_idle or clock_s > self._drain_until_s):
+            if len(self.backlog) > (MOST_WAITING if self.listener.hub.has_live else 0):
+                time.sleep(RETRY_S)  # these are a recording's frames, whose sender can wait
+            else:
+                arrived = self.listener.receive(RETRY_S if self.backlog else POLL_S)
+                self.listener.hub.counters["frames_shed"] += self.backlog.add(arrived)
+            is_idle = self.listener.is_idle and not self.backlog
+            self._pass_on()
+            clock_s = time.monotonic()
+            if is_draining and (is_idle or clock_s > self._drain_until_s):
                 return
             if clock_s - checked_s > POLL_S:
                 checked_s = clock_s
                 if self._outlet.failed_block():
+                    self.backlog.drop(len(self.backlog))
                     return
 
-    def _pass_on(self, messages: list[Message]) -> None:
-        while not self.try_publish(messages) and not self.stopping():
-            if time.monotonic() < self._shed_from_s:
-                time.sleep(RETRY_S)
-                continue
-            shed = sum(isinstance(m, Frame) and not m.duplicate for m in messages)
-            self.listener.hub.counters["frames_shed"] += shed
-            self.publish([message for message in messages if isinstance(message, Event)])
-            return
+    def _pass_on(self) -> None:
+        while self.try_publish(batch := self.backlog.peek(_BATCH)):
+            self.alive_s = time.monotonic()
+            self.backlog.drop(len(batch))
+            if not self.backlog:
+                return
+        if time.monotonic() > self._shed_from_s:
+            self.listener.hub.counters["frames_shed"] += self.backlog.shed_all()

@@ -12,6 +12,10 @@ class dataset_sink(MessageBlock):
     given, and passes everything on. At `most_bytes` it stops, with an alert."""
 
     def __init__(
-        self, folder: str, expected: Sequence[str] = (), most_bytes: float = DEFAULT_DATASET_BYTES
+        self,
+        folder: str,
+        expected: Sequence[str] = (),
+        most_bytes: float = DEFAULT_DATASET_BYTES,
+        live: bool = False,
     ) -> None:
-        super().__init__(Recording(folder, expected, most_bytes))
+        super().__init__(Recording(folder, expected, most_bytes, live))

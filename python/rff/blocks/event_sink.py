@@ -27,13 +27,14 @@ class event_sink(MessageBlock):
         rotate_bytes: float = 0,
         stdout_taken: bool = False,
         outputs: Sequence[Output] = (),
+        live: bool = False,
     ) -> None:
         usual = open_outputs(
             jsonl, view, with_features, syslog, metrics, rotate_bytes, stdout_taken
         )
-        self._reporting = Reporting([*usual, *outputs])
-        super().__init__(self._reporting, has_output=False)
+        self.reporting = Reporting([*usual, *outputs], live=live)
+        super().__init__(self.reporting, has_output=False)
 
     @property
     def summary(self) -> Summary:
-        return self._reporting.summary
+        return self.reporting.summary

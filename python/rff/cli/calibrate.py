@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import RffError
 from ..files.dataset import Dataset
+from ..files.model_file import save_model
 from ..identity.model import read_graph
 from ..protocol.claims import only_identity
 from ..research.examples import Examples
@@ -49,5 +50,5 @@ def run(options: argparse.Namespace) -> None:
         model = calibrate(graph, "own", identities or dataset.identities, examples)
     except RffError as error:
         raise RffError(f"{options.graph}: {error}") from error
-    model.save(options.output)
+    save_model(model, options.output)
     print(f"{options.output}: thresholds set for {len(model.index)} {model.card.origin} radios")

@@ -74,10 +74,10 @@ def words(text: str) -> list[str]:
     return [word.strip() for word in text.split(",") if word.strip()]
 
 
-def show_log(level: int) -> None:
+def show_log(level: int, handler: logging.Handler | None = None) -> None:
     """Sends gr-rff's log to standard error, from `level` up."""
     log = logging.getLogger(__name__.rpartition(".cli")[0])
-    log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
+    log.handlers, log.propagate = [handler or logging.StreamHandler(sys.stderr)], False
     log.setLevel(level)
 
 

@@ -12,7 +12,17 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_PATH_OPTIONS = ("recording", "model", "jsonl", "pcap", "record", "evidence", "keys")
+_PATH_OPTIONS = (
+    "recording",
+    "model",
+    "jsonl",
+    "pcap",
+    "record",
+    "evidence",
+    "keys",
+    "state",
+    "ca_file",
+)
 
 
 def convert_settings(

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from ..errors import RffError
+from ..files.model_file import save_model
 from ..identity import enrolment
 from ..service.collection import gather_frames
 from ..service.config import InputConfig, MonitorConfig
@@ -15,11 +16,15 @@ from ..sim.plant import Site, Traffic
 from ..sim.receiver import Receiver
 from ..sim.scene import write_plant
 
-EXAMPLES = ("rff demo", "rff demo --keep demo")
+EXAMPLES = ("rff demo", "rff demo --console", "rff demo --keep demo")
 _TWINNED, _CLONED = 0x0005, 0x0003
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--console", action="store_true", help="open the console on a plant with a week behind it"
+    )
+    parser.add_argument("--listen", default="127.0.0.1:0", metavar="HOST:PORT", help="for that")
     parser.add_argument(
         "--keep", type=Path, metavar="DIR", help="leave the recordings and models here (0.8 GB)"
     )
@@ -33,7 +38,7 @@ def _enrol(recording: Path, model: Path) -> None:
     print(f"$ rff enroll {recording} -o {model}", flush=True)
     heard = enrolment.Candidates()
     gather_frames([str(recording)], InputConfig(), heard.add)
-    enrolment.enrol(heard.bursts(), heard.simulated).save(model)
+    save_model(enrolment.enrol(heard.bursts(), heard.simulated), model)
 
 
 def _watch(recording: Path, model: Path) -> None:
@@ -70,5 +75,12 @@ def run(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="rff-demo-") as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
+        if options.console:
+            from .demo_console import run_console_demo
+
+            if any(folder.iterdir()):
+                raise RffError(f"{folder} is not empty")
+            run_console_demo(folder.absolute(), options.listen)
+            return
         _twin(folder)
         _clone(folder)

@@ -7,24 +7,23 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module, metadata
 from importlib.util import find_spec
 from pathlib import Path
 
 from .. import __version__
 from ..errors import one_line
+from ..service import host_checks
+from ..service.host_checks import Finding
 from . import common
 
 EXAMPLES = ("rff doctor", "rff doctor --sample-rate 20e6")
-Finding = tuple[str, str]
-"""ok, note or FAIL; and what was found, with the remedy."""
-
 _PACKAGES = {
     "numpy": "numpy", "scipy": "scipy", "sklearn": "scikit-learn", "onnx": "onnx",
     "onnxruntime": "onnxruntime", "zmq": "pyzmq", "matplotlib": "matplotlib",
     "prometheus_client": "prometheus-client", "tqdm": "tqdm",
 }  # fmt: skip
-_UHD_BUFFER_BYTES = 33_554_432
 _TRIAL_S = 0.2
 
 
@@ -112,18 +111,6 @@ def _soapy() -> Finding:
     )
 
 
-def _socket_buffer() -> Finding:
-    setting = Path("/proc/sys/net/core/rmem_max")
-    size_bytes = int(setting.read_text()) if setting.exists() else 0
-    if size_bytes >= _UHD_BUFFER_BYTES:
-        return "ok", f"{size_bytes} bytes"
-    return (
-        "note",
-        f"{size_bytes or 'unknown'} bytes; a networked USRP needs: sysctl -w "
-        f"net.core.rmem_max={_UHD_BUFFER_BYTES}",
-    )
-
-
 def _speed(rate_hz: float) -> Finding:
     from ..phy import HART_CHANNELS, covered_channels
     from ..service.config import MonitorConfig
@@ -158,6 +145,7 @@ def _speed(rate_hz: float) -> Finding:
 
 
 def run(options: argparse.Namespace) -> int:
+    usb = dict(host_checks.usb_radios(Path("/")))
     checks: dict[str, Callable[[], Finding]] = {
         "gr-rff": lambda: ("ok", f"{__version__} under {sys.executable}"),
         "GNU Radio": _gnuradio,
@@ -166,7 +154,9 @@ def run(options: argparse.Namespace) -> int:
         "PyTorch": _torch,
         "UHD": _uhd,
         "SoapySDR drivers": _soapy,
-        "socket buffer": _socket_buffer,
+        **{name: partial(usb.__getitem__, name) for name in usb},
+        "socket buffer": lambda: host_checks.socket_buffer(Path("/")),
+        "network": lambda: host_checks.network(Path("/")),
         "speed": lambda: _speed(options.sample_rate),
     }
     failed = False

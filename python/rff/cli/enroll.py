@@ -1,14 +1,15 @@
 """rff enroll"""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 from .. import words
 from ..errors import RffError
 from ..files.device_list import apply_tags, read_device_list
-from ..files.model_file import locked, save_keeping_previous
+from ..files.model_file import save_model
 from ..identity import enrolment
-from ..identity.card import Card, Device
+from ..identity.card import Device
 from ..identity.listings import listed_aliases
 from ..protocol.claims import find_identity, parse_pattern
 from . import common
@@ -41,7 +42,7 @@ def _caught_in(device: Device) -> str:
     return " / ".join(frames)
 
 
-def device_table(card: Card) -> str:
+def device_table(devices: Sequence[Device]) -> str:
     table = words.table(
         ("network", "source", "tag", "bursts", "channels", "SNR dB", "caught in", "coverage"),
         (
@@ -51,10 +52,10 @@ def device_table(card: Card) -> str:
                 "" if d.snr_db is None else d.snr_db, _caught_in(d),
                 "; ".join(d.notes + ["mobile"] * d.mobile) or "well covered",
             )
-            for d in card.devices
+            for d in devices
         ),
     )  # fmt: skip
-    return table + _KEY * any(device.protection for device in card.devices)
+    return table + _KEY * any(device.protection for device in devices)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -75,11 +76,10 @@ def run(options: argparse.Namespace) -> None:
         bursts = {i: bursts[i] for identities in found.values() for i in identities}
     model = enrolment.enrol(bursts, candidates.simulated, listed_aliases(listings, list(bursts)))
     remarks = apply_tags(options.tags, model.card) if options.tags else []
-    with locked(options.output):
-        if earlier := save_keeping_previous(model, options.output):
-            remarks.append(f"the model that was there is now {earlier}")
+    if earlier := save_model(model, options.output)[0]:
+        remarks.append(f"the model that was there is kept as version {earlier}")
 
-    print(device_table(model.card), *remarks, sep="\n")
+    print(device_table(model.card.devices), *remarks, sep="\n")
     if rare := candidates.too_few():
         named = words.some(list(rare))
         print(f"not enrolled, with fewer than {enrolment.FEWEST_BURSTS} usable bursts: {named}")

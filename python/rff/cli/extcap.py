@@ -33,7 +33,8 @@ def _capture(options: argparse.Namespace) -> None:
     settings = {name: getattr(options, name.replace("-", "_")) for name in _SETTINGS}
     toml = settings.pop("config")
     given = {name: value for name, value in settings.items() if value}
-    overrides = convert_settings(given | {"pcap": options.fifo, "view": "none"}, make_parser())
+    fixed = {"pcap": options.fifo, "view": "none", "no-state": True}
+    overrides = convert_settings({**given, **fixed}, make_parser())
     with contextlib.suppress(BrokenPipeError):
         Monitor(read_config(Path(toml) if toml else None, overrides)).run()
 

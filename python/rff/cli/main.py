@@ -12,9 +12,16 @@ COMMANDS = {
     "simulate": "write a simulated plant as a recording or a dataset",
     "enroll": "learn a site's radios from recordings, datasets or a live radio",
     "devices": "list, add, replace, remove or name the devices of a model",
+    "status": "say whether the monitor is listening, and what needs a person",
+    "incidents": "list, acknowledge, close or accept incidents",
+    "maintenance": "declare planned maintenance",
+    "console": "serve the web console",
+    "users": "manage the console's users and API tokens",
+    "backup": "copy the site's state, models and evidence while the monitor runs",
     "replay": "judge an alert's evidence, or a dataset, again",
-    "report": "turn an event log or a recording into one HTML page",
+    "report": "write one HTML page on the site's state, event logs or recordings",
     "collect": "store validated bursts in a dataset",
+    "dataset": "summarise, export or salvage a dataset",
     "train": "train one of the paper's four models",
     "calibrate": "make your own ONNX classifier usable by the monitor",
     "evaluate": "score a model on a dataset",
@@ -44,7 +51,11 @@ def dispatch(arguments: list[str]) -> int | None:
             module = import_module(f".{name}", __package__)
             command.epilog = common.examples(*module.EXAMPLES)
             module.add_options(command)
-    options = parser.parse_args(arguments)
+    options, rest = parser.parse_known_args(arguments)
+    if rest and hasattr(options, "text") and not any(word.startswith("--") for word in rest):
+        options.text += rest  # argparse takes no more of a list once an option has come between
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     status: int | None = module.run(options)
     return status
 

@@ -1,6 +1,9 @@
 """rff_monitor.py: listen, verify and report."""
 
 import argparse
+import logging
+import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +11,7 @@ from .. import __version__
 from ..outputs.choice import VIEWS
 from ..service.config import MonitorConfig
 from ..service.monitor import Monitor
+from ..worker import Worker
 from . import common
 from .config import read_settings
 from .sources import add_source_options, configured
@@ -46,7 +50,13 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="COUNT",
         help="the budget for every 100 devices, which sets the threshold (default: 1)",
     )
-    add("--evidence", metavar="DIR", help="keep each alert's bursts here")
+    add(
+        "--state",
+        metavar="DIR",
+        help="carry on from the incidents and history here; live, default: ~/.local/state/rff",
+    )
+    add("--no-state", action="store_true", default=None, help="keep none")
+    add("--evidence", metavar="DIR", help="keep each alert's bursts here; default: in --state")
     add(
         "--evidence-limit-gb",
         type=common.positive,
@@ -96,6 +106,19 @@ def make_parser() -> argparse.ArgumentParser:
         help="record or forward each whole uncorrected burst too",
     )
 
+    add = parser.add_argument_group("to a SOC").add_argument
+    add("--remote-syslog", metavar="URL", help="tcp://HOST:PORT or tls://HOST:PORT")
+    add("--remote-syslog-format", choices=("json", "cef"), help="default: json")
+    add("--webhook", metavar="URL", help="POST each alert and notice as JSON")
+    add("--ca-file", metavar="PEM", help="trust this authority for those, and not the system's")
+    add(
+        "--heartbeat",
+        type=common.positive,
+        dest="heartbeat_s",
+        metavar="SECONDS",
+        help=f"default: {MonitorConfig.heartbeat_s:g}",
+    )
+
     add = parser.add_argument_group("several receivers").add_argument
     add(
         "--forward",
@@ -121,7 +144,7 @@ def read_config(toml: Path | None, overrides: dict[str, object]) -> MonitorConfi
     if sources & overrides.keys():
         settings = {name: value for name, value in settings.items() if name not in sources}
     settings |= overrides
-    is_sniffer = not any(map(settings.get, ("model", "jsonl", "pcap", "record")))
+    is_sniffer = not any(map(settings.get, ("model", "jsonl", "pcap", "record", "state")))
     settings.setdefault("view", "frames" if is_sniffer else "devices")
     return configured(MonitorConfig, settings)
 
@@ -132,8 +155,33 @@ def parse_config(arguments: Sequence[str] | None) -> MonitorConfig:
     return read_config(given.pop("config", None), given)
 
 
+class _DetachedLog(logging.Handler):
+    """A paused terminal must not hold up the thread that reopens the radio."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.worker = Worker("log")
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.worker.submit(_print_lines, [self.format(record)])
+
+
+def _print_lines(lines: Sequence[str]) -> None:
+    print(*lines, sep="\n", file=sys.stderr, flush=True)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     def command() -> None:
-        Monitor(parse_config(arguments)).run()
+        config, log = parse_config(arguments), _DetachedLog()
+        if config.is_live:
+            common.show_log(logging.INFO, log)
+        try:
+            Monitor(config).run()
+        finally:
+            log.worker.drain()
+            log.worker.close()
 
-    return common.run_command("rff_monitor.py", command)
+    status = common.run_command("rff_monitor.py", command)
+    if Worker.any_stuck():  # Python would wait at exit for a write that no reader takes
+        os._exit(status)
+    return status

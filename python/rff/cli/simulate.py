@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from ..errors import RffError
-from ..files.dataset import DatasetWriter
+from ..files.dataset_writer import DatasetWriter
 from ..files.recording import open_recording, sigmf_paths
 from ..files.samples import COMPONENTS
 from ..phy import HART_CHANNELS, covered_channels

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .. import words
 from ..files.dataset import Dataset
+from ..files.model_file import save_model
 from ..research.recipe import PAPER_MODELS, TITLES, Recipe
 from ..research.splits import FEWEST_BURSTS
 from ..research.training import train
@@ -55,7 +56,7 @@ def run(options: argparse.Namespace) -> None:
     checkpoint = Path(f"{options.output}.checkpoint")
     dataset = Dataset(options.dataset)
     model = train(dataset, options.model, recipe, checkpoint)
-    model.save(options.output)
+    save_model(model, options.output)
     checkpoint.unlink(missing_ok=True)
     if left_out := [identity for identity in dataset.identities if identity not in model.index]:
         print(f"left out, with fewer than {FEWEST_BURSTS} usable bursts: {words.some(left_out)}")

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from ..errors import RffError
 from ..identity.card import Card
 from ..identity.listings import Listing, apply_listings
@@ -13,6 +15,9 @@ from ..protocol.claims import parse_address, parse_network
 
 MOST_BYTES = 10 << 20
 _MOST_TAG_LENGTH = 100
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""What Excel saves."""
+_FOOTER = re.compile(r"(grand )?(sub)?(totals?|sum|count)( [a-z ]+)?:?$|number of ", re.IGNORECASE)
 # In order of preference, compared without case, spaces or punctuation.
 _HEADINGS = {
     "tag": (
@@ -92,7 +97,7 @@ def _listings(text: str) -> Iterator[Listing]:
             role: " ".join(row[i].split()) if i < len(row) else "" for role, i in columns.items()
         }
         cells |= {role: cell.strip("=\"'") for role, cell in cells.items() if role != "tag"}
-        if not cells["tag"] or _columns(row) == columns:
+        if not cells["tag"] or _columns(row) == columns or _FOOTER.match(cells["tag"]):
             continue
         try:
             if len(cells["tag"]) > _MOST_TAG_LENGTH:
@@ -112,14 +117,23 @@ def _listings(text: str) -> Iterator[Listing]:
             raise RffError(f"line {line}: {error}") from error
 
 
-def read_device_list(path: Path) -> list[Listing]:
-    if path.stat().st_size > MOST_BYTES:
-        raise RffError(f"{path}: a device list may have up to {MOST_BYTES >> 20} MB")
+def parse_device_list(content: bytes) -> list[Listing]:
+    if len(content) > MOST_BYTES:
+        raise RffError(f"a device list may have up to {MOST_BYTES >> 20} MB")
+    if not (text := from_bytes(content, threshold=1, cp_isolation=_ENCODINGS).best()):
+        raise RffError("it is not text; save it as CSV UTF-8")
     try:
-        return list(_listings(path.read_text(encoding="utf-8-sig")))
-    except UnicodeDecodeError as error:
-        raise RffError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
-    except (RffError, csv.Error) as error:
+        return list(_listings(str(text)))
+    except csv.Error as error:
+        raise RffError(str(error)) from error
+
+
+def read_device_list(path: Path) -> list[Listing]:
+    with path.open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    try:
+        return parse_device_list(content)
+    except RffError as error:
         raise RffError(f"{path}: {error}") from error
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..messages import Frame
 from ..protocol.claims import parse_pattern
-from .dataset import DatasetWriter
+from .dataset_writer import DatasetWriter
 
 DEFAULT_DATASET_BYTES = 20e9
 

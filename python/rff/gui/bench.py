@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import words
 from ..errors import RffError, one_line
-from ..files.model_file import locked, save_keeping_previous
+from ..files.model_file import save_model
 from ..files.recorder import DEFAULT_DATASET_BYTES, Recorder
 from ..link.health import ADVICE
 from ..messages import Alert, Event, Frame, Status, Summary
@@ -171,6 +171,5 @@ class Bench(Output):
             frames = [frame for i in chosen or self.history for frame in self.history[i]]
         candidates.add(frames)
         model = enrolment.enrol(candidates.bursts(), candidates.simulated)
-        with locked(path):
-            save_keeping_previous(model, path)
+        save_model(model, path)
         self.remark = f"{words.counted(len(model.card.devices), 'radio')} enrolled in {path}"

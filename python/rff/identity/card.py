@@ -11,7 +11,7 @@ from ..protocol.claims import Identity, parse_address
 from .habits import BINS, ROWS
 from .parameters import Parameters
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA_KEY = "rff"
 
 
@@ -144,6 +144,8 @@ class Card:
     test: Parameters = field(default_factory=Parameters)
     history: list[dict[str, str]] = field(default_factory=list)
     makes: list[dict[str, Any]] = field(default_factory=list)
+    listed: list[list[Any]] = field(default_factory=list)
+    """The device list's addresses that are not enrolled: line, network, source and tag."""
     format_version: int = FORMAT_VERSION
 
     @property
@@ -157,13 +159,30 @@ class Card:
                 "enrol the real ones, or give --allow-simulated-model"
             )
 
+    def inherit(self, earlier: "Card") -> None:
+        """Takes over the history of the model that this replaces, and what people said of each
+        address that it still holds."""
+        self.history = [*(e for e in earlier.history if e not in self.history), *self.history]
+        self.listed = self.listed or earlier.listed
+        known = {device.identity: device for device in earlier.devices}
+        addresses = {identity for device in self.devices for identity in device.identities}
+        tags = {device.tag for device in self.devices}
+        for device in self.devices:
+            if before := known.get(device.identity):
+                if not device.tag and (before.tag is None or before.tag not in tags):
+                    device.tag = before.tag
+                device.mobile |= before.mobile
+                device.former_addresses = device.former_addresses or before.former_addresses
+                if not (device.aliases or addresses.intersection(before.identities[1:])):
+                    device.aliases = before.aliases
+
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 
     @classmethod
     def from_json(cls, text: str) -> "Card":
         fields = json.loads(text)
-        if fields["format_version"] not in (1, FORMAT_VERSION):
+        if fields["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise RffError(f"it has format version {fields['format_version']}; upgrade gr-rff")
         card = cls(**fields)
         card.devices = [Device.from_fields(device) for device in fields["devices"]]

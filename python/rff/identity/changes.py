@@ -1,5 +1,6 @@
 """Changes to a site model. Each returns a new model, in which the other devices are untouched."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -44,21 +45,45 @@ def _check_one_radio(model: Model, identity: Identity, frames: Sequence[Frame]) 
         )
 
 
-def with_device(
-    model: Model, identity: Identity, frames: Sequence[Frame], simulated: bool, action: str
-) -> Model:
-    """Adds or replaces one device."""
+def with_devices(model: Model, bursts: Bursts, simulated: bool, action: str) -> Model:
+    """Adds or replaces devices."""
     entries = entries_of(model)
     _check_origin(model, simulated)
-    _check_one_radio(model, identity, frames)
-    record(model.card, action, [identity])
-    return enrolment.add_devices(model.card, entries, {identity: frames}, {})
+    for identity, frames in bursts.items():
+        _check_one_radio(model, identity, frames)
+    record(model.card, action, list(bursts))
+    return enrolment.add_devices(model.card, entries, bursts, {})
 
 
-def without_device(model: Model, identity: Identity) -> Model:
+def without_devices(model: Model, identities: Sequence[Identity]) -> Model:
     entries = entries_of(model)
-    del entries[identity]
-    record(model.card, "remove", [identity])
+    for identity in identities:
+        device = entries.pop(identity)[0]
+        line = max((row[0] for row in model.card.listed), default=0) + 1
+        model.card.listed += [[line, *i, device.tag] for i in device.identities if device.tag]
+    record(model.card, "remove", identities)
+    return assemble(model.card, entries.values())
+
+
+def with_place(model: Model, identity: Identity, frames: Sequence[Frame]) -> Model:
+    """The same radio, learned anew where it now stands."""
+    device = model.card.devices[model.index[identity]]
+    device.baselines = learn_baselines(frames, model.card.test)
+    device.revision = hashlib.sha256(f"{device.revision} {frames[-1].time}".encode()).hexdigest()[
+        :12
+    ]
+    record(model.card, "move", [identity])
+    return model
+
+
+def reverted(model: Model, earlier: Model, identities: Sequence[Identity]) -> Model:
+    """These addresses become as they were in the earlier model."""
+    entries, before = entries_of(model), entries_of(earlier)
+    if model.card.makes[: len(earlier.card.makes)] != earlier.card.makes:
+        raise RffError("the site has been enrolled again since; use `rff devices restore`")
+    entries = {i: entry for i, entry in entries.items() if i not in identities}
+    entries |= {i: before[i] for i in identities if i in before}
+    record(model.card, "undo", identities)
     return assemble(model.card, entries.values())
 
 

@@ -19,6 +19,7 @@ from .baseline import learn_baselines
 from .card import Card, Device
 from .fingerprint import Fingerprint, fit_fingerprint
 from .inputs import Columns, to_columns
+from .listings import name_from_list
 from .makes import sort_into_makes
 from .model import SITE_KIND, Model, makes_of
 from .protection import assess
@@ -156,6 +157,7 @@ def add_devices(
                 )
             if alias := aliases.get(device.identity):
                 device.aliases = [alias]
+            name_from_list(device, card)
             fingerprint = fit_fingerprint(own, makes[place])
             device.make, device.revision = place, revision_of(fingerprint)
             entries[device.identity] = device, fingerprint

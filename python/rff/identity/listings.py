@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..errors import RffError, printable
-from ..protocol.claims import Identity
+from ..protocol.claims import Identity, parse_pattern
 from .card import Card, Device
 
 
@@ -56,6 +56,34 @@ def listed_moves(listings: Sequence[Listing], card: Card) -> dict[Identity, Iden
     return {old: new for old, new in moves.items() if old not in confirmed}
 
 
+def address_of(text: str, card: Card) -> str:
+    """The address that a user means by a tag or an address."""
+    wanted = text.strip().casefold()
+    found = {str(d.identity) for d in card.devices if d.tag and d.tag.casefold() == wanted}
+    waiting = [Listing(*row) for row in card.listed if row[3].casefold() == wanted]
+    found = found or {str(Identity(w.network, w.source)) for w in waiting[:1]}
+    if len(found) > 1:
+        raise RffError(f"{text!r} is the tag of {' and '.join(sorted(found))}; give the address")
+    if found:
+        return found.pop()
+    try:
+        return str(parse_pattern(text))
+    except RffError as error:
+        raise RffError(f"no device has the tag {text!r}, and {error}") from error
+
+
+def name_from_list(device: Device, card: Card) -> None:
+    """Gives a newly enrolled device the tag and EUI-64 that the last device list had for it."""
+    waiting = [Listing(*row) for row in card.listed]
+    own = [w for w in waiting if w.source == device.source and w.network in (None, device.network)]
+    if own and not device.tag:
+        device.tag = own[0].tag
+        alias = listed_aliases(waiting, [device.identity]).get(device.identity)
+        if alias and not any(alias in (other.source, *other.aliases) for other in card.devices):
+            device.aliases = [alias]
+        card.listed = [list(w) for w in waiting if w.line != own[0].line]
+
+
 def apply_listings(listings: Sequence[Listing], card: Card) -> list[str]:
     """Gives devices their tags and EUI-64s, and returns remarks on what did not pair up."""
     by_source: dict[str, list[Device]] = {}
@@ -78,6 +106,7 @@ def apply_listings(listings: Sequence[Listing], card: Card) -> list[str]:
         if (alias := aliases.get(device.identity)) and alias not in by_source:
             device.aliases, by_source[alias] = [alias], [device]
     named = set(tags.values())
+    card.listed = [list(listing) for listing in listings if listing.tag not in named]
     remarks = [
         f"listed but not enrolled: {tag} ({source})"
         for tag, source in unpaired.items()

@@ -1,8 +1,11 @@
 """A model file: an ONNX graph that scores bursts, and its card."""
 
+import hashlib
+import json
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +36,8 @@ from .site_graph import build_graph, read_fingerprints, spreads_of
 
 MOST_MODEL_BYTES = 1 << 29
 SITE_KIND = "site"
+_CHECKSUM_KEY, _BLANK_CHECKSUM, _FIRST_CHECKED_VERSION = "rff_sha256", "0" * 64, 3
+_ZEROED_SECTOR = bytes(512)
 _ARRAYS = {"preamble", "impairments", "impairment_variance"}
 
 
@@ -46,11 +51,35 @@ def _tensors(proto: Any) -> Iterator[onnx.TensorProto]:
                 yield from _tensors(child)
 
 
-def read_graph(path: Path) -> onnx.ModelProto:
+def _read(path: Path) -> bytes:
     with path.open("rb") as file:
         content = file.read(MOST_MODEL_BYTES + 1)
     if len(content) > MOST_MODEL_BYTES:
         raise RffError(f"{path}: a model may have up to {MOST_MODEL_BYTES >> 20} MB")
+    return content
+
+
+def _with_checksum(content: bytes, old: str, new: str) -> bytes:
+    before, _, after = content.rpartition(old.encode())
+    return before + new.encode() + after
+
+
+def _is_whole(content: bytes, graph: onnx.ModelProto, metadata: dict[str, str]) -> bool:
+    """The checksum is the SHA-256 of the file with zeros in its place."""
+    if stated := metadata.get(_CHECKSUM_KEY):
+        blanked = _with_checksum(content, stated, _BLANK_CHECKSUM)
+        return hashlib.sha256(blanked).hexdigest() == stated
+    if json.loads(metadata[METADATA_KEY])["format_version"] >= _FIRST_CHECKED_VERSION:
+        return False
+    # Earlier versions have none, but fitted weights are never 0 for a whole sector on end.
+    return not any(
+        _ZEROED_SECTOR in tensor.raw_data and tensor.raw_data.strip(b"\0")
+        for tensor in graph.graph.initializer
+    )
+
+
+def read_graph(path: Path, content: bytes | None = None) -> onnx.ModelProto:
+    content = _read(path) if content is None else content
     try:
         graph = onnx.load_model_from_string(content)
     except DecodeError as error:
@@ -58,6 +87,32 @@ def read_graph(path: Path) -> onnx.ModelProto:
     if any(t.external_data or t.data_location == t.EXTERNAL for t in _tensors(graph)):
         raise RffError(f"{path}: its weights are in other files; export it as one file")
     return graph
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = error if isinstance(error, RffError) else f"its metadata is damaged ({error!r})"
+        raise RffError(f"{path}: unusable model: {cause}") from error
+
+
+def _read_checked(path: Path) -> tuple[onnx.ModelProto, Card]:
+    content = _read(path)
+    graph = read_graph(path, content)
+    metadata = {entry.key: entry.value for entry in graph.metadata_props}
+    with _naming(path):
+        if METADATA_KEY not in metadata:
+            raise RffError("it has no gr-rff metadata; `rff calibrate` adds that")
+        card = Card.from_json(metadata[METADATA_KEY])
+        if not _is_whole(content, graph, metadata):
+            raise RffError("it is damaged; `rff devices versions` lists those to go back to")
+    return graph, card
+
+
+def read_card(path: Path) -> Card:
+    return _read_checked(path)[1]
 
 
 def makes_of(card: Card) -> list[Make]:
@@ -142,20 +197,19 @@ class Model:
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":
-        graph = read_graph(Path(path))
-        metadata = {entry.key: entry.value for entry in graph.metadata_props}
-        try:
-            if METADATA_KEY not in metadata:
-                raise RffError("it has no gr-rff metadata; `rff calibrate` adds that")
-            card = Card.from_json(metadata[METADATA_KEY])
+        graph, card = _read_checked(Path(path))
+        with _naming(Path(path)):
             return cls(_upgraded(graph, card), card)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            cause = error if isinstance(error, RffError) else f"its metadata is damaged ({error!r})"
-            raise RffError(f"{path}: unusable model: {cause}") from error
+
+    def to_bytes(self) -> bytes:
+        metadata = {METADATA_KEY: self.card.to_json(), _CHECKSUM_KEY: _BLANK_CHECKSUM}
+        onnx.helper.set_model_props(self.graph, metadata)
+        content = self.graph.SerializeToString()
+        return _with_checksum(content, _BLANK_CHECKSUM, hashlib.sha256(content).hexdigest())
 
     def save(self, path: str | Path) -> None:
-        onnx.helper.set_model_props(self.graph, {METADATA_KEY: self.card.to_json()})
-        write_atomically(Path(path), self.graph.SerializeToString())
+        """A plain copy. files/model_file.py writes a model that is in use."""
+        write_atomically(Path(path), self.to_bytes())
 
     def run(
         self, columns: Columns, claimed: np.ndarray | None = None, wanted: Collection[str] = ()

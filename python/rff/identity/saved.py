@@ -9,6 +9,9 @@ import numpy as np
 from ..errors import RffError
 from . import crystal, gains, habits, hardware, link, place, rival, site_state, slot_clock
 
+FORMAT_VERSION = 1
+"""A field may be added if it has a default. Any other change to these classes needs a new
+version, and a migration here."""
 _CLASSES = {
     cls.__name__: cls
     for module in (crystal, gains, habits, hardware, link, place, rival, site_state, slot_clock)
@@ -40,11 +43,14 @@ def _built(plain: dict[str, Any]) -> Any:
 
 
 def dump_state(state: object) -> str:
-    return json.dumps(_plain(state))
+    return json.dumps({"format_version": FORMAT_VERSION, "state": _plain(state)})
 
 
 def load_state(text: str) -> Any:
     try:
-        return json.loads(text, object_hook=_built)
+        saved = json.loads(text, object_hook=_built)
+        if saved["format_version"] != FORMAT_VERSION:
+            raise ValueError
+        return saved["state"]
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise RffError("the saved state is damaged, or is from a later release") from error

@@ -21,7 +21,7 @@ MISFIT_NATS = math.log(1e7)
 """An honest frame is taken to miss a steady clock once in ten million."""
 STEADY_FRAMES = 12
 """So many in a row on one phase make a clock. By chance, each fits once in 200."""
-_ACK_DELAY_S = 3.5e-3
+ACK_DELAY_S = 3.5e-3
 """An ACK starts 1.7 to 5.3 ms after the frame that it answers."""
 _TOLERANCE_S, _JITTER_SIGMAS, _RATE_ERROR = 5.5e-3, 6.0, 100e-6
 _OLD_CLOCK_LIFE_S = 600.0
@@ -91,7 +91,7 @@ class SlotClock:
     def observe(self, frame: Frame, device: str) -> list[Misfit]:
         """Returns the earlier frames that this one shows to have been off the clock."""
         time_s = frame.time
-        phase_s = time_s - SLOT_S * frame.psdu[2] - _ACK_DELAY_S * is_ack(frame)
+        phase_s = time_s - SLOT_S * frame.psdu[2] - ACK_DELAY_S * is_ack(frame)
         is_repeat, clock = self._is_repeat(frame), self.clock
         if clock is None:
             self._consider(phase_s, time_s)

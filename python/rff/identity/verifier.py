@@ -90,6 +90,7 @@ class Verifier:
                 closed += self._incidents.drop(key, time_s)
                 closed += self._replays.drop(key, time_s, "model_changed")
             self.state.incidents.pop(key, None)
+            self.state.replays.pop(key, None)
             self._tracker.forget(key)
         self.model = model
         self._tracker.card, self._tracker.parameters = model.card, parameters
@@ -125,6 +126,34 @@ class Verifier:
     def advance(self, time_s: float, is_last: bool = False) -> list[Event]:
         """Lets time pass without a frame. At the end of the input, nothing more is waited for."""
         return self._incidents.review(time_s, is_last) if self.model else []
+
+    def open_incidents(self) -> dict[str, list[str]]:
+        """The devices of each, by its id."""
+        state = self.state
+        found = {incident.id: [key] for key, incident in state.incidents.items()}
+        found |= {case.incident.id: [key] for key, case in state.replays.items() if case.incident}
+        if group := state.readdressing:
+            found[group.incident.id] = list(group.radios)
+        return found
+
+    def dismiss(self, incident: str) -> None:
+        """Drops the evidence of an incident, so a cause that lasts opens a new one."""
+        state = self.state
+        for key in self.open_incidents().get(incident, ()):
+            if (case := state.replays.get(key)) and case.incident and case.incident.id == incident:
+                del state.replays[key]
+                continue
+            state.incidents.pop(key, None)
+            for tracks in state.receivers.values():
+                if link := tracks.links.get(key):
+                    link.acquit()
+        if state.readdressing and state.readdressing.incident.id == incident:
+            state.readdressing = None
+
+    def forget_clocks(self, receiver: str) -> None:
+        """Its times have been stepped, so the networks' slot clocks have to be found again."""
+        if tracks := self.state.receivers.get(receiver):
+            tracks.clocks.clear()
 
     def replay(self, frames: Sequence[Frame], checkpoint: Checkpoint) -> list[Frame | Event]:
         """Judges an alert's bursts again, from the state that its link was in before them."""

@@ -6,6 +6,7 @@ from ..messages import Status
 
 _WINDOW_S = 10.0
 _LEAST_COVERAGE = 0.9
+_FIRST_WAIT_S, _FEWEST_HEARINGS = 300.0, 4
 ADVICE = {
     "no_samples": "no samples arrive, or all are zero; check the radio and its cable",
     "swapped_iq": "preambles arrive mirrored; I and Q are swapped",
@@ -35,7 +36,7 @@ class Health:
         self._recent: deque[tuple[float, Counter[str]]] = deque()
 
     def update(self, status: Status, clock_s: float) -> bool:
-        """Takes a status that arrived at `clock_s`. True if samples have begun to go missing."""
+        """Takes a status that arrived at `clock_s`. True while samples are going missing."""
         counts: Counter[str] = Counter(status.counters)
         window = _WINDOW_S * status.input_rate_hz
         self._recent.append((clock_s, counts))
@@ -50,10 +51,29 @@ class Health:
         self.state = diagnose(counts, status.level_dbfs)
         if not status.live:
             return False
-        was_covered = self.coverage >= _LEAST_COVERAGE
         expected = max(clock_s - then_s, 1e-3) * status.input_rate_hz
-        coverage = min(counts["samples"] / expected, 1.0)
-        # Hysteresis: reported under 90%, and again only after it has passed 95%.
-        if was_covered or coverage > (1 + _LEAST_COVERAGE) / 2:
-            self.coverage = coverage
-        return was_covered and coverage < _LEAST_COVERAGE
+        self.coverage = min(counts["samples"] / expected, 1.0)
+        return self.coverage < _LEAST_COVERAGE
+
+
+class FrameHabit:
+    """How long a receiver may go without a frame. Times count the signal that it has delivered."""
+
+    def __init__(self) -> None:
+        self.quiet_s = 0.0
+        self._listened_s = self._longest_s = 0.0
+        self._hearings = 0
+
+    def is_overdue(self, listened_s: float, has_frames: bool) -> bool:
+        """After 20 mean gaps (a Poisson process outlasts that once in 5e8) and 3 longest."""
+        self.quiet_s += listened_s
+        if has_frames:
+            self._listened_s += self.quiet_s
+            self._hearings += 1
+            # An outage must not pass for a habit.
+            self._longest_s = max(0.999 * self._longest_s, min(self.quiet_s, _FIRST_WAIT_S))
+            self.quiet_s = 0.0
+        if self._hearings < _FEWEST_HEARINGS:
+            return self.quiet_s > _FIRST_WAIT_S
+        mean_s = self._listened_s / self._hearings
+        return self.quiet_s > max(_WINDOW_S, 20 * mean_s, 3 * self._longest_s)

@@ -1,23 +1,32 @@
 """A receiver's end of the link."""
 
 import secrets
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from ..errors import RffError
-from ..messages import Event, Frame, Message, Status
+from ..messages import Event, Frame, Message, Status, events
+from ..words import is_date
 from . import security, wire
-from .sockets import close_socket, is_vacant_inproc, make_socket
+from .clocks import ClockFollower
+from .sockets import HANDSHAKE_FAILURES, close_socket, is_vacant_inproc, make_socket
 
 _MESSAGE_BYTES = 1 << 17
 _POLL_MS = 100
 _PARTING_MS = 2000
 _RECORDING_PARTING_MS = 60_000
-_DEAD_LINK_MS = 15_000
+_DEAD_LINK_MS = 5_000
+_RADIO_STEP_S = 5.0
+"""No driver buffers this much, so a radio that is further off has a wrong clock."""
+_DATE_STEP_S = 0.05
+
+
+class Refused(RffError):
+    """Trying again would not help."""
 
 
 class Sender:
@@ -37,18 +46,22 @@ class Sender:
         self._endpoint, self._live, self._simulated = endpoint, live, simulated
         self._stopping = stopping
         self._envelope = wire.Envelope(
-            wire.FRAMES, secrets.randbits(64), 0, 0, wire.check_name(receiver_name)
+            wire.FRAMES, secrets.randbits(64), 0, 0, wire.check_name(receiver_name), live=live
         )
         self.counters = Counter(frames_shed=0)
         self.samples_seen = 0
-        self._is_cut_off = False
+        self._is_cut_off = self._is_admitted = False
         self._socket = make_socket(zmq.PUSH, endpoint)
-        self._refusals = None
+        self._handshakes = None
+        self._failures_in_row = 0
+        self._radio_clock = ClockFollower(_RADIO_STEP_S)
+        self._boot_time_s = time.time() - time.monotonic()
         if live:
             self._socket.setsockopt(zmq.TCP_MAXRT, _DEAD_LINK_MS)
-        if keys:
-            security.secure_sender(self._socket, Path(keys))
-            self._refusals = self._socket.get_monitor_socket(zmq.EVENT_HANDSHAKE_FAILED_AUTH)
+        security.secure_sender(self._socket, endpoint, keys)
+        if not endpoint.startswith("inproc:"):
+            watched = HANDSHAKE_FAILURES | zmq.EVENT_HANDSHAKE_SUCCEEDED
+            self._handshakes = self._socket.get_monitor_socket(watched)
         try:
             self._socket.connect(endpoint)
         except zmq.ZMQError as error:
@@ -57,6 +70,8 @@ class Sender:
     def process(self, messages: Sequence[Message]) -> Sequence[Message]:
         parts: list[bytes] = []
         size = 0
+        if self._live:
+            self._follow_pc_clock(messages)
         for message in messages:
             if isinstance(message, Frame):
                 message.simulated = self._simulated
@@ -73,6 +88,20 @@ class Sender:
         self._send_frames(parts)
         return ()
 
+    def _follow_pc_clock(self, messages: Sequence[Message]) -> None:
+        """A radio's crystal is a few ppm off, which is a quarter of a second in a day."""
+        clock, now_s, clock_s = self._radio_clock, time.time(), time.monotonic()
+        if abs(step_s := now_s - clock_s - self._boot_time_s) > _DATE_STEP_S:
+            self._boot_time_s += step_s
+            clock.shift(step_s)
+        for message in messages:
+            if isinstance(message, Frame | Status | Event):
+                if clock.observe(now_s - message.time, clock_s) and is_date(message.time):
+                    skew = events.ClockSkew(time=now_s, skew_s=round(message.time - now_s, 1))
+                    skew.receiver = self._envelope.receiver
+                    self._send(wire.EVENT, [wire.encode_other(skew)], 0)
+                message.time += clock.offset_s
+
     def _send_frames(self, parts: list[bytes]) -> None:
         if parts and not self._send(wire.FRAMES, parts, 0):
             self.counters["frames_shed"] += len(parts)
@@ -85,8 +114,9 @@ class Sender:
         self._send(wire.STATUS, [wire.encode_other(status)], _PARTING_MS if status.last else 0)
 
     def _send(self, kind: int, parts: list[bytes], patience_ms: int) -> bool:
-        _, session, sequence, frames_before, name = self._envelope
-        message = wire.pack(wire.Envelope(kind, session, sequence, frames_before, name), parts)
+        _, session, sequence, frames_before, name, _, live = self._envelope
+        envelope = wire.Envelope(kind, session, sequence, frames_before, name, time.time(), live)
+        message = wire.pack(envelope, parts)
         while True:
             try:
                 self._socket.send(message, zmq.NOBLOCK)
@@ -105,25 +135,35 @@ class Sender:
                 self._check_admitted()
                 self._socket.poll(_POLL_MS, zmq.POLLOUT)
         frames_before += len(parts) if kind == wire.FRAMES else 0
-        self._envelope = wire.Envelope(kind, session, sequence + 1, frames_before, name)
+        self._envelope = wire.Envelope(kind, session, sequence + 1, frames_before, name, 0, live)
         return True
 
     def _check_admitted(self) -> None:
-        if self._refusals and self._refusals.poll(0):
-            recv_monitor_message(self._refusals)
-            self._is_cut_off = True
-            raise RffError(f"the verifier at {self._endpoint} refused this receiver's key")
+        """A verifier with another key just hangs up, as a dying one does, but every time."""
+        while self._handshakes and self._handshakes.poll(0):
+            event = recv_monitor_message(self._handshakes)["event"]
+            self._is_admitted = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
+            self._failures_in_row = 0 if self._is_admitted else self._failures_in_row + 1
+            is_hang_up = event == zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+            if self._failures_in_row >= (4 if is_hang_up else 1):
+                self._is_cut_off = True
+                raise Refused(
+                    f"the verifier at {self._endpoint} refused this receiver's key; both ends "
+                    "need --keys from one `rff keys` folder, or neither and the same user"
+                )
 
     def close(self) -> None:
         hurried = self._live or self._stopping() or self._is_cut_off
         try:
             if not self._is_cut_off:
                 self._send(wire.END, [], _PARTING_MS)
-            if self._refusals and self._refusals.poll(5 * _POLL_MS):
-                hurried = True
-                self._check_admitted()
+            # A short recording ends before its handshake has.
+            for _ in range(20):
+                if self._handshakes and not self._is_admitted and not self._is_cut_off:
+                    self._handshakes.poll(_POLL_MS)
+                    self._check_admitted()
         finally:
             linger_ms = _PARTING_MS if hurried else _RECORDING_PARTING_MS
-            waited = close_socket(self._socket, linger_ms)
+            waited = close_socket(self._socket, 0 if self._is_cut_off else linger_ms)
         if waited and not hurried:
             raise RffError(f"no verifier at {self._endpoint} took the last frames")

@@ -1,14 +1,31 @@
 """ZMQ sockets as both ends set them up."""
 
+import fcntl
+import os
 import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import zmq
 
+from ..errors import RffError
 from .wire import MOST_MESSAGE_BYTES
 
 DEFAULT_ENDPOINT = "inproc://rff"
 QUEUED_MESSAGES = 256
+HANDSHAKE_FAILURES = (
+    zmq.EVENT_HANDSHAKE_FAILED_AUTH
+    | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+    | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+)
+
+
+def private_endpoint(crosses_processes: bool) -> str:
+    """An abstract socket leaves no file behind."""
+    return f"{'ipc://@' if crosses_processes else 'inproc://'}rff-{uuid.uuid4()}"
 
 
 def make_socket(kind: int, endpoint: str) -> Any:
@@ -32,6 +49,27 @@ def close_socket(socket: Any, linger_ms: int = 0) -> bool:
     if socket.context is not zmq.Context.instance():
         socket.context.destroy(0)
     return time.monotonic() - began_s > 0.99e-3 * linger_ms > 0
+
+
+@contextmanager
+def claim_ipc_path(endpoint: str) -> Iterator[None]:
+    """ZMQ replaces whatever is at an ipc path, be it another verifier's socket or a file."""
+    if not endpoint.startswith("ipc://") or endpoint.startswith("ipc://@"):
+        yield
+        return
+    path = Path(endpoint.removeprefix("ipc://"))
+    if path.exists() and not path.is_socket():
+        raise RffError(f"cannot listen on {endpoint}: a file is there")
+    lock = os.open(f"{path}.lock", os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError as error:
+        os.close(lock)
+        raise RffError(f"cannot listen on {endpoint}: another verifier does") from error
+    try:
+        yield
+    finally:
+        os.close(lock)
 
 
 def is_vacant_inproc(endpoint: str) -> bool:

@@ -12,9 +12,9 @@ from ..errors import RffError
 from ..messages import Event, Frame, Message, Status, from_fields, specs
 from ..messages.json_form import encode
 from ..messages.stream import LATEST_TIME_S, NAME_BYTES
-from ..phy import BURST_RATES_HZ, IMPAIRMENT_NAMES, MAX_PSDU_BYTES, WINDOW_LENGTH
+from ..phy import BURST_RATES_HZ, CHANNELS, IMPAIRMENT_NAMES, MAX_PSDU_BYTES, WINDOW_LENGTH
 
-VERSION = 2
+VERSION = 3
 FRAMES, STATUS, END, EVENT = range(4)
 MOST_MESSAGE_BYTES = 4 << 20
 MOST_EXTRA_BYTES = 1 << 16
@@ -22,7 +22,7 @@ MOST_EXTRA_BYTES = 1 << 16
 MOST_COUNTERS = 256
 
 _MAGIC = b"RFFB"
-_HEADER = struct.Struct(f"<4sHHQQQI{NAME_BYTES}s")
+_HEADER = struct.Struct(f"<4sHHQQQd?I{NAME_BYTES}s")
 _STORED = {name: spec for name, spec in specs(Frame).items() if spec.stored}
 _TEXTS = [name for name, spec in _STORED.items() if spec.stored[0] == "S"]
 _NUMBERS = [name for name in _STORED if name not in _TEXTS]
@@ -53,6 +53,9 @@ class Envelope(NamedTuple):
     sequence: int
     frames_before: int
     receiver: str
+    sent_s: float = 0.0
+    """By the sender's PC clock."""
+    live: bool = False
 
 
 class OtherVersion(RffError):
@@ -87,8 +90,9 @@ def encode_other(message: Status | Event) -> bytes:
 
 
 def pack(envelope: Envelope, parts: Sequence[bytes]) -> bytes:
-    *numbers, receiver = envelope
-    header = _HEADER.pack(_MAGIC, VERSION, *numbers, sum(map(len, parts)), receiver.encode())
+    *numbers, receiver, sent_s, live = envelope
+    size = sum(map(len, parts))
+    header = _HEADER.pack(_MAGIC, VERSION, *numbers, sent_s, live, size, receiver.encode())
     return b"".join([header, *parts])
 
 
@@ -145,6 +149,13 @@ def _decode_status(body: bytes) -> Status:
         and 0 < status.input_rate_hz < 1e12
         and len(status.counters) <= MOST_COUNTERS
         and all(type(n) is int and 0 <= n < 1 << 55 for n in status.counters.values())
+        and len(status.band) <= len(CHANNELS)
+        and all(
+            use["channel"] in CHANNELS
+            and 0 <= use["busy_share"] <= 1
+            and abs(use["noise_dbfs"]) < 1000
+            for use in status.band
+        )
     ):
         raise RffError("a status's fields are out of range")
     status.time_estimated = bool(status.time_estimated)
@@ -167,16 +178,17 @@ def _decode_event(body: bytes) -> Event:
 def unpack(message: bytes) -> tuple[Envelope, Sequence[Message]]:
     """Raises RffError unless the whole message is sound."""
     try:
-        magic, version, kind, session, sequence, before, size, name = _HEADER.unpack_from(message)
-        if magic != _MAGIC or kind > EVENT:
+        magic, version = struct.unpack_from("<4sH", message)
+        if magic == _MAGIC and version != VERSION:
+            raise OtherVersion(f"it sends message version {version}, and not {VERSION}")
+        _, _, kind, *counts, sent_s, live, size, name = _HEADER.unpack_from(message)
+        if magic != _MAGIC or kind > EVENT or not 0 <= sent_s < LATEST_TIME_S:
             raise RffError("not a gr-rff message")
-        if version != VERSION:
-            raise OtherVersion(f"a receiver sends message version {version}, and not {VERSION}")
         if len(message) != _HEADER.size + size:
             raise RffError("a message is cut short or too long")
-        envelope = Envelope(
-            kind, session, sequence, before, check_name(name.rstrip(b"\0").decode())
-        )
+        session, sequence, before = counts
+        name = check_name(name.rstrip(b"\0").decode())
+        envelope = Envelope(kind, session, sequence, before, name, sent_s, live)
         if kind == END:
             return envelope, []
         if kind != FRAMES:

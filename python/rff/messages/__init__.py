@@ -5,6 +5,7 @@ records, JSON events and docs/messages.md are all derived from these declaration
 """
 
 from . import identity_events as identity_events
+from . import site_events as site_events
 from .events import Alert, Event, Notice
 from .schema import Message, Spec, from_fields, specs
 from .stream import Burst, Frame, ReceiverState, Spectrum, Status, Summary

@@ -8,6 +8,8 @@ from .. import words
 from ..errors import printable
 from .schema import Fields, Message, Spec
 
+REPEAT_S = 300.0
+
 Severity = Literal["critical", "high", "medium", "low", "info"]
 
 
@@ -19,6 +21,8 @@ class Event(Message):
     """
 
     kinds: ClassVar[dict[str, type["Event"]]] = {}
+    ends: ClassVar[str] = ""
+    """The kind of incident that a notice of this class closes."""
 
     time: Annotated[float, Spec("As in a frame")] = 0.0
     kind: Annotated[str, Spec("One of those below")] = "unknown"
@@ -37,7 +41,8 @@ class Event(Message):
             Event.kinds[cls.kind] = cls
 
     def __post_init__(self) -> None:
-        subject = self.kind, self.time, self.network, self.source, self.receiver
+        about = getattr(self, "output", self.receiver), self.incident
+        subject = self.kind, self.time, self.network, self.source, *about
         self.id = self.id or hashlib.sha256(ascii(subject).encode()).hexdigest()[:12]
 
     @classmethod
@@ -70,7 +75,14 @@ class Event(Message):
 @dataclass(kw_only=True)
 class Alert(Event):
     event: ClassVar[str] = "alert"
+    is_repeated: ClassVar[bool] = False
+    """Whether it comes again every REPEAT_S for as long as its cause lasts."""
+
     severity: Severity = "medium"
+    maintenance: Annotated[
+        int | None,
+        Spec("Of an alert: the maintenance that has lowered its severity to `info`, or null"),
+    ] = None
 
 
 @dataclass(kw_only=True)
@@ -80,35 +92,133 @@ class Notice(Event):
 
 @dataclass(kw_only=True)
 class NotListening(Alert):
-    """A receiver has delivered no samples for `--silence` seconds."""
+    """A receiver has delivered no samples for `--silence` seconds, or no frame for much longer
+    than is usual."""
 
     kind: str = "not_listening"
     severity: Severity = "high"
     silent_s: Annotated[float, Spec("For how long")] = 0.0
+    advice: Annotated[str | None, Spec("If samples still arrive: what to check")] = None
 
     def describe(self) -> str:
-        return f"nothing from receiver {self.receiver} for {self.silent_s:g} s"
+        if self.advice:
+            return f"no frame at receiver {self.receiver} for {self.silent_s:g} s: {self.advice}"
+        who = f"receiver {self.receiver}" if self.receiver else "any receiver"
+        return f"nothing from {who} for {self.silent_s:g} s"
 
 
 @dataclass(kw_only=True)
 class ListeningAgain(Notice):
-    """Samples arrive again."""
+    """What `not_listening` missed arrives again."""
 
+    ends: ClassVar[str] = NotListening.kind
     kind: str = "listening_again"
 
     def describe(self) -> str:
-        return f"receiver {self.receiver} is back"
+        return f"receiver {self.receiver} is back" if self.receiver else "a receiver has connected"
 
 
 @dataclass(kw_only=True)
 class SamplesMissing(Alert):
     """A live receiver loses over a tenth of its samples."""
 
+    is_repeated: ClassVar[bool] = True
     kind: str = "samples_missing"
     coverage: Annotated[float, Spec("The share that arrives")] = 0.0
 
     def describe(self) -> str:
         return f"receiver {self.receiver} delivers only {self.coverage:.0%} of its samples"
+
+
+@dataclass(kw_only=True)
+class Overloaded(Alert):
+    """This PC cannot keep up, and sheds over a twentieth of the bursts or frames."""
+
+    is_repeated: ClassVar[bool] = True
+    kind: str = "overloaded"
+    shed: Annotated[int, Spec("How many, in the last few seconds")] = 0
+
+    def describe(self) -> str:
+        return f"{self.shed} bursts were shed unchecked, since this PC or its link is too slow"
+
+
+@dataclass(kw_only=True)
+class ReceiverRestarted(Notice):
+    """A radio has been reopened, or a receiver has been started again."""
+
+    kind: str = "receiver_restarted"
+    gap_s: Annotated[float, Spec("How much signal was missed")] = 0.0
+
+    def describe(self) -> str:
+        return f"receiver {self.receiver} has restarted, and missed {self.gap_s:g} s"
+
+
+@dataclass(kw_only=True)
+class ReceiverRefused(Alert):
+    """A receiver has the wrong keys or release, or the name of another."""
+
+    is_repeated: ClassVar[bool] = True
+    kind: str = "receiver_refused"
+    severity: Severity = "high"
+    reason: Annotated[str, Spec("Which")] = ""
+
+    def describe(self) -> str:
+        return f"a receiver was refused: {self.reason}"
+
+
+@dataclass(kw_only=True)
+class ClockSkew(Alert):
+    """A live receiver's clock differs from the verifier's, or a recording's from that of another
+    with the same frames. Its times are corrected from here on."""
+
+    kind: str = "clock_skew"
+    severity: Severity = "low"
+    skew_s: Annotated[float, Spec("How far ahead it is")] = 0.0
+
+    def describe(self) -> str:
+        return (
+            f"the clock of receiver {self.receiver} is {abs(self.skew_s):g} s "
+            f"{'ahead' if self.skew_s > 0 else 'behind'}; its times are corrected, but check "
+            "that both hosts keep time"
+        )
+
+
+@dataclass(kw_only=True)
+class ClockAgrees(Notice):
+    """That difference has gone."""
+
+    ends: ClassVar[str] = ClockSkew.kind
+    kind: str = "clock_agrees"
+
+    def describe(self) -> str:
+        return f"the clock of receiver {self.receiver} is right again"
+
+
+@dataclass(kw_only=True)
+class OutputFailed(Alert):
+    """An output, the evidence folder or the site's state is stalled or cannot be written. It is
+    retried. Meanwhile its alerts wait, and its frames are shed and counted."""
+
+    kind: str = "output_failed"
+    severity: Severity = "high"
+    output: Annotated[str, Spec("Its option, such as `jsonl` or `evidence`")] = ""
+    reason: Annotated[str, Spec("The error")] = ""
+
+    def describe(self) -> str:
+        return f"the {self.output} output has failed, and is being retried: {self.reason}"
+
+
+@dataclass(kw_only=True)
+class OutputRestored(Notice):
+    """It works again."""
+
+    ends: ClassVar[str] = OutputFailed.kind
+    kind: str = "output_restored"
+    output: Annotated[str, Spec("As in the alert")] = ""
+    shed: Annotated[int, Spec("How many frames or events it has missed")] = 0
+
+    def describe(self) -> str:
+        return f"the {self.output} output works again, and has missed {self.shed} events"
 
 
 @dataclass(kw_only=True)

@@ -1,7 +1,7 @@
 """Alerts and notices about who is sending."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, TypedDict
+from typing import Annotated, ClassVar, TypedDict
 
 from .. import words
 from .events import Alert, Notice, Severity
@@ -72,7 +72,7 @@ class IdentityMismatch(DeviceAlert):
     genuine_still_heard: Annotated[
         bool, Spec("Whether the enrolled radio has been recognised after `since`")
     ] = False
-    genuine_last_heard: Annotated[float | None, Spec("When it last was, in this run")] = None
+    genuine_last_heard: Annotated[float | None, Spec("When it last was")] = None
     differs: Annotated[dict[str, float], Spec("Groups of impairments, in sigma")] = field(
         default_factory=dict
     )
@@ -185,6 +185,7 @@ class IncidentUpdated(Notice):
 class IncidentClosed(Notice):
     """The cause of an incident has gone."""
 
+    ends: ClassVar[str] = "any"
     kind: str = "incident_closed"
     since: Annotated[float, Spec("As in its alert")] = 0.0
     mismatches: Annotated[int, Spec("How many frames were suspect in all")] = 0
@@ -192,13 +193,17 @@ class IncidentClosed(Notice):
         str,
         Spec(
             "`matches_again`: only the enrolled radio has sent for long. `model_changed`: the "
-            "device was replaced or removed. `superseded`: a later alert explains it"
+            "device was replaced or removed. `superseded`: a later alert explains it. Also "
+            "`cause_gone`, `restarted` and `closed_by_person`"
         ),
     ] = ""
 
     def describe(self) -> str:
-        subject = self.device if self.source else "the readdressing"
-        return f"{subject}, after {words.counted(self.mismatches, 'suspect frame')} ({self.reason})"
+        subject = self.device if self.source else f"incident {self.incident}"
+        frames = f", after {words.counted(self.mismatches, 'suspect frame')}" * bool(
+            self.mismatches
+        )
+        return f"{subject}{frames} ({self.reason})"
 
 
 @dataclass(kw_only=True)
@@ -217,6 +222,7 @@ class KnownRadioNewAddress(Alert):
 class AddressFlood(Alert):
     """Over 500 new unenrolled addresses have sent within 10 s. At most once in 10 minutes."""
 
+    is_repeated: ClassVar[bool] = True
     kind: str = "address_flood"
     addresses: Annotated[int, Spec("How many, when the alert was raised")] = 0
 

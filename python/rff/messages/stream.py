@@ -185,11 +185,18 @@ class Spectrum(Message):
     samples: Annotated[np.ndarray, Spec("Each bin's peak power, from the lowest frequency up")]
 
 
+class ChannelUse(TypedDict):
+    channel: int
+    noise_dbfs: float
+    busy_share: float
+
+
 class ReceiverState(TypedDict):
     name: str
     health: str
     level_dbfs: float | None
     time_estimated: bool | None
+    listened_s: float
 
 
 @dataclass(kw_only=True)
@@ -204,7 +211,10 @@ class Summary(Message):
     ] = field(default_factory=dict)
     receivers: Annotated[
         list[ReceiverState],
-        Spec("From the burst source: each one's `name`, `health`, `level_dbfs`, `time_estimated`"),
+        Spec(
+            "From the burst source: each one's `name`, `health`, `level_dbfs`, `time_estimated`, "
+            "and `listened_s`: how much signal it has delivered"
+        ),
     ] = field(default_factory=list)
 
 
@@ -223,6 +233,18 @@ class Status(Summary):
     input_rate_hz: Annotated[float, Spec("Of the wideband input")] = 0.0
     center_hz: Annotated[float, Spec("Of the wideband input")] = 0.0
     level_dbfs: Annotated[float, Spec("Mean power of the whole band")] = 0.0
+    band: Annotated[
+        list[ChannelUse],
+        Spec(
+            "Since the last status, each `channel`'s `noise_dbfs` in 2 MHz, and its "
+            "`busy_share`: the time that it spent 6 dB above that"
+        ),
+    ] = field(default_factory=list)
+    receiver: Annotated[str, Spec("From the burst source: whose `band` this is, or empty")] = ""
+    listened_s: Annotated[float, Spec("And how much signal that covers")] = 0.0
+    open_incidents: Annotated[dict[str, int], Spec("From the verifier: how many, by severity")] = (
+        field(default_factory=dict)
+    )
 
     def count(self, counters: dict[str, int]) -> None:
         for name, count in counters.items():

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from ..errors import RffError
 from . import Output
-from .json_lines import JsonLines
+from .json_lines import AlertCopy, JsonLines
 from .system_log import SystemLog
 from .terminal import Terminal
 
@@ -32,7 +32,9 @@ def open_outputs(
     if syslog:
         outputs.append(SystemLog())
     if jsonl:
-        outputs.append(JsonLines(jsonl, with_features, rotate_bytes))
+        outputs.append(lines := JsonLines(jsonl, with_features, rotate_bytes))
+        if rotate_bytes and lines.log.is_plain:
+            outputs.append(AlertCopy(jsonl))
     if view != "none":
         stream = sys.stderr if jsonl == "-" or stdout_taken else sys.stdout
         outputs.append(Terminal(stream, view == "frames"))

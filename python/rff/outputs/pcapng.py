@@ -1,11 +1,13 @@
 """Frames as pcapng blocks of link type 283, IEEE 802.15.4 TAP."""
 
+import logging
 import struct
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import RffError, printable
-from ..messages import Event, Frame, Summary
+from ..messages import Event, Frame, Status, Summary
 from ..phy import channel_center_hz
 from . import Output
 from .log_file import LogFile
@@ -13,6 +15,7 @@ from .log_file import LogFile
 LINK_TYPE = 283
 _LONGEST_BLOCK_BYTES = 8192
 _SECTION_MAGIC = b"\n\r\r\n"
+_log = logging.getLogger(__name__)
 
 
 def _padded(content: bytes) -> bytes:
@@ -57,35 +60,54 @@ def _packet(frame: Frame) -> bytes:
 
 
 def _make_appendable(path: Path) -> None:
-    """Drops a last block that a power cut left half written: no reader would get past it."""
+    """No reader would get past damage, so such a file is kept under another name. Only a last
+    block that a power cut left half written is dropped."""
     size = path.stat().st_size
     with path.open("r+b") as file:
-        if not _SECTION_MAGIC.startswith(file.read(4)):
-            raise RffError(f"{path} exists and is not pcapng")
 
-        def length_at(place: int) -> int:
+        def word_at(place: int) -> int:
             file.seek(max(place, 0))
             return int.from_bytes(file.read(4), "little")
 
-        last = length_at(size - 4)
-        if 12 <= last <= size and length_at(size - last + 4) == last:
-            return
-        end = 0
-        while 12 <= (length := length_at(end + 4)) <= size - end:
-            end += length
-        if size - end > _LONGEST_BLOCK_BYTES:
-            raise RffError(f"{path} is damaged from byte {end} on; choose another name")
-        file.truncate(end)
+        def is_block(place: int) -> bool:
+            length = word_at(place + 4)
+            return 12 <= length <= size - place and word_at(place + length - 4) == length
+
+        ends_well = is_block(size - word_at(size - 4)) and word_at(size - 4) >= 12
+        file.seek(0)
+        if _SECTION_MAGIC.startswith(file.read(4)):
+            if ends_well:
+                return
+            end = 0
+            while is_block(end):
+                end += word_at(end + 4)
+            if size - end < min(word_at(end + 4) or 9, _LONGEST_BLOCK_BYTES):
+                file.truncate(end)
+                return
+        elif not (ends_well or is_block(0)):
+            raise RffError(f"{path} exists and is not pcapng")
+    kept = path.rename(f"{path}.damaged-{time.time_ns()}")
+    _log.warning("%s was damaged, and is kept as %s", path, kept)
+
+
+def encode_capture(frames: Sequence[Frame]) -> bytes:
+    return _HEADER + b"".join(map(_packet, frames))
 
 
 class Pcapng(Output):
+    name, takes_events = "pcap", False
+
     def __init__(self, path: str, rotate_bytes: float = 0) -> None:
-        if Path(path).is_file():
-            _make_appendable(Path(path))
-        self._log = LogFile(path, _HEADER, rotate_bytes)
+        self._log = LogFile(path, _make_appendable, _HEADER, rotate_bytes)
 
     def write(self, events: Sequence[Frame | Event]) -> None:
         self._log.write(b"".join(_packet(e) for e in events if isinstance(e, Frame)))
 
+    def status(self, status: Status) -> None:
+        self._log.write(b"")  # Wireshark waits for the header, frames or not
+
     def close(self, summary: Summary) -> None:
-        self._log.close()
+        try:
+            self._log.write(b"")
+        finally:
+            self._log.close()

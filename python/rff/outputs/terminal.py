@@ -36,6 +36,8 @@ def _frame_line(frame: Frame) -> str:
 class Terminal(Output):
     """New addresses, alerts, a status line every ten seconds, and a closing table."""
 
+    name, gather_s = "terminal", 0.2
+
     def __init__(self, stream: TextIO, show_frames: bool) -> None:
         self._stream, self._show_frames = stream, show_frames
         self._roster = Roster()

@@ -16,14 +16,15 @@ def is_ack(frame: Frame) -> bool:
     return psdu[9 + 6 * (psdu[1] & 0x44).bit_count()] & 7 == wirelesshart.ACK
 
 
+def answers(ack: Frame, frame: Frame) -> bool:
+    is_in_time = ack.time - frame.time <= air_time_s(len(frame.psdu)) + _LONGEST_WAIT_S
+    return is_in_time and frame.psdu[2:3] == ack.psdu[2:3]
+
+
 class AckWatch:
     def __init__(self) -> None:
         self._latest: dict[int, Frame] = {}
 
     def is_orphan(self, frame: Frame) -> bool:
         before, self._latest[frame.channel] = self._latest.get(frame.channel), frame
-        if not is_ack(frame):
-            return False
-        if before is None or before.psdu[2:3] != frame.psdu[2:3]:
-            return True
-        return frame.time - before.time > air_time_s(len(before.psdu)) + _LONGEST_WAIT_S
+        return is_ack(frame) and not (before and answers(frame, before))

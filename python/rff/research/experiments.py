@@ -15,7 +15,8 @@ import numpy as np
 
 from ..atomic import write_atomically
 from ..errors import RffError, one_line
-from ..files.dataset import Dataset, DatasetWriter
+from ..files.dataset import Dataset
+from ..files.dataset_writer import DatasetWriter
 from ..progress import progress
 from ..sim.bursts import Conditions, fill_dataset
 from ..sim.plant import Site

@@ -1,22 +1,29 @@
 """Frames from recordings, datasets or a radio, for the commands that learn from them."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..blocks.base import MessageBlock
+from ..blocks.burst_source import burst_source
 from ..errors import RffError
-from ..files.dataset import Dataset, is_dataset
+from ..files.dataset import Dataset
+from ..files.dataset_layout import is_dataset
+from ..link.sockets import private_endpoint
 from ..link.wire import check_name
-from ..messages import Frame, Message, Status
+from ..messages import Event, Frame, Message, Status
 from ..progress import meter, progress
-from .config import FileName, InputConfig
-from .flowgraphs import FrontEnd, play
-from .inputs import announce, hint_at_format, radio_from, recording_from
+from .config import FileName, InputConfig, MonitorConfig
+from .flowgraphs import Flowgraph, FrontEnd, play
+from .inputs import hint_at_format, radio_from, recording_from
+from .radio_child import Orders
+from .radio_process import RadioProcess
 from .radios import Stream
 from .supervisor import Supervisor
 
 Taker = Callable[[list[Frame]], object]
+_log = logging.getLogger(__name__)
 
 
 class _Collecting:
@@ -30,12 +37,27 @@ class _Collecting:
             frame.receiver, frame.simulated = self._name, self._simulated
         self.count += len(frames)
         self._take(frames)
-        for status in (message for message in messages if isinstance(message, Status)):
-            self._bar.update(status.counters["samples"] / status.input_rate_hz - self._bar.n)
+        for message in messages:
+            if isinstance(message, Event):
+                _log.warning("%s", message.sentence)
+            elif isinstance(message, Status) and message.input_rate_hz:
+                self._bar.update(message.counters["samples"] / message.input_rate_hz - self._bar.n)
+            elif isinstance(message, Status):
+                self._bar.update(message.listened_s)
         return ()
 
     def close(self) -> None:
         """Nothing is held open."""
+
+
+def _listen(orders: Orders, duration_s: float, take: Taker) -> None:
+    """Ctrl-C ends it early. A driver that fails costs a gap, and not what has been heard."""
+    supervisor, radio = Supervisor(duration_s), RadioProcess(orders)
+    source = burst_source(orders.endpoint, False, MonitorConfig.silence_s, is_shared=False)
+    with meter("listening", duration_s, "s") as bar, supervisor.signals():
+        sink = MessageBlock(_Collecting(take, orders.receiver_name, False, bar), has_output=False)
+        radio.open(lambda: supervisor.interrupted)
+        supervisor.run(radio, Flowgraph([source, sink], supervisor.changed), source)
 
 
 def gather_frames(
@@ -48,29 +70,25 @@ def gather_frames(
     """Hands `take` the frames of the `inputs`, or of the radio for `config.duration_s`."""
     name = check_name(config.name or "local")
 
-    def receive(stream: Stream, duration_s: float | None) -> int:
-        supervisor = Supervisor(duration_s=duration_s)
-        with meter("listening", duration_s, "s") as bar:
-            stage = _Collecting(take, name, stream.simulated, bar)
-            sink = MessageBlock(stage, has_output=False)
-            supervisor.front = FrontEnd(
-                stream, sink, supervisor.changed, keep_preamble, keep_samples
-            )
-            supervisor.run()
-        # Ctrl-C is the way to end a live run early, but half a recording is not what was asked.
-        if supervisor.interrupted and not stream.live:
-            raise KeyboardInterrupt
-        return stage.count
-
     radio = radio_from(config)
     if bool(radio) == bool(inputs):
         raise RffError("give recordings, or a radio with --uhd or --soapy")
     if radio:
         if not config.duration_s:
             raise RffError("say how long to listen, with --duration")
-        stream = radio.open()
-        announce(stream)
-        receive(stream, config.duration_s)
+        orders = Orders(radio, private_endpoint(True), name, "", keep_preamble, keep_samples)
+        _listen(orders, config.duration_s, take)
+
+    def receive(stream: Stream) -> int:
+        supervisor = Supervisor()
+        with meter("reading", None, "s") as bar, supervisor.signals():
+            stage = _Collecting(take, name, stream.simulated, bar)
+            sink = MessageBlock(stage, has_output=False)
+            supervisor.run(FrontEnd(stream, sink, supervisor.changed, keep_preamble, keep_samples))
+        if supervisor.interrupted:  # half a recording is not what was asked
+            raise KeyboardInterrupt
+        return stage.count
+
     # All are opened first, so that a mistake in the last costs no time.
     opened = [Dataset(str(p)) if is_dataset(str(p)) else recording_from(p, config) for p in inputs]
     for source in progress(opened, "reading"):
@@ -78,5 +96,5 @@ def gather_frames(
             end_s = source.labels["time"].min(initial=math.inf) + (config.duration_s or math.inf)
             for frames in source.frames(keep_preamble):
                 take([frame for frame in frames if frame.time < end_s])
-        elif not receive(play(source.first(config.duration_s)), None):
+        elif not receive(play(source.first(config.duration_s))):
             hint_at_format(source)

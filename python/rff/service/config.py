@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from ..errors import RffError
 from ..files.evidence import DEFAULT_EVIDENCE_BYTES
@@ -14,6 +15,10 @@ from ..outputs.choice import View
 from ..phy import CHANNELS
 
 FileName = str | os.PathLike[str]
+_OF_THE_VERIFIER = (
+    "model", "jsonl", "pcap", "record", "evidence", "syslog", "metrics", "listen", "state",
+    "remote_syslog", "webhook",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +55,10 @@ class MonitorConfig(InputConfig):
     evidence: FileName = ""
     evidence_limit_gb: float = DEFAULT_EVIDENCE_BYTES / 1e9
 
+    state: FileName = ""
+    """A live monitor's default is its user's state folder; a recording's is none."""
+    no_state: bool = False
+
     view: View = "none"
     jsonl: FileName = ""
     features: bool = False
@@ -57,6 +66,11 @@ class MonitorConfig(InputConfig):
     rotate_gb: float = 1.0
     syslog: bool = False
     metrics: str = ""
+    remote_syslog: str = ""
+    remote_syslog_format: Literal["json", "cef"] = "json"
+    webhook: str = ""
+    ca_file: FileName = ""
+    heartbeat_s: float = 60.0
     record: FileName = ""
     record_limit_gb: float = DEFAULT_DATASET_BYTES / 1e9
     expect: Sequence[str] = ()
@@ -78,12 +92,14 @@ class MonitorConfig(InputConfig):
             "rotate_gb",
             "record_limit_gb",
             "silence_s",
+            "heartbeat_s",
         ):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise RffError(f"{name} must be a positive number, not {value}")
-        for name in "model", "jsonl", "pcap", "record", "evidence", "syslog", "metrics", "listen":
+        for name in _OF_THE_VERIFIER:
             if self.forward and getattr(self, name):
-                raise RffError(f"--{name} belongs with the verifier, not with --forward")
+                option = name.replace("_", "-")
+                raise RffError(f"--{option} belongs with the verifier, not with --forward")
         read = [self.model]
         if self.recording:
             read += [self.recording, *sigmf_paths(Path(self.recording))]
@@ -95,5 +111,14 @@ class MonitorConfig(InputConfig):
 
     @property
     def is_endless(self) -> bool:
-        """Whether the input has no known end, so that logs have to rotate."""
-        return not self.recording or self.repeat or self.recording == "-"
+        """Whether the input has no known length, so that `duration_s` goes by the clock."""
+        return self.rotates or self.recording == "-"
+
+    @property
+    def rotates(self) -> bool:
+        return not self.recording or self.repeat
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the input keeps its own pace, so that no output may hold it up."""
+        return not self.recording or self.paced

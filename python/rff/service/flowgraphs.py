@@ -1,6 +1,5 @@
 """The two halves of a monitor, each a flowgraph that can end or fail on its own."""
 
-import gc
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +14,15 @@ from ..errors import RffError
 from ..files.recording import Recording
 from .radios import Stream
 
+DRAIN_S = 10.0
+_ABORT_S = 3.0
 _RECORDING_BATCH_S = 0.025
+
+
+class Stuck(RffError):
+    """A block's thread will not end, so the process cannot exit in the usual way."""
+
+    blocks_exit = True
 
 
 def play(recording: Recording, paced: bool = False, repeat: bool = False) -> Stream:
@@ -29,18 +36,14 @@ def play(recording: Recording, paced: bool = False, repeat: bool = False) -> Str
 class Flowgraph:
     """A chain of message blocks. `changed` is set when it ends or one of them fails."""
 
-    def __init__(
-        self, chain: Sequence[Any], changed: threading.Event, taps: Sequence[Any] = ()
-    ) -> None:
+    def __init__(self, chain: Sequence[Any], changed: threading.Event) -> None:
         self.top = gr.top_block()
         self.ended = threading.Event()
         self._changed = changed
         self._guarded: list[Guarded] = []
         for before, after in zip(chain, chain[1:], strict=False):
             self.top.msg_connect(before, "out", after, "in")
-        for tap in taps:
-            self.top.msg_connect(chain[-2], "out", tap, "in")
-        self._watch(*chain, *taps)
+        self._watch(*chain)
 
     def _watch(self, *blocks: Any) -> None:
         for block in blocks:
@@ -61,10 +64,18 @@ class Flowgraph:
         self.ended.set()
         self._changed.set()
 
-    def abort(self, patience_s: float) -> bool:
-        """Stops without draining. False if a block will not stop."""
-        self.top.stop()
-        return self.ended.wait(patience_s)
+    def poll(self) -> bool:
+        has_ended = self.ended.is_set()
+        if fault := self.fault:
+            raise fault
+        return has_ended
+
+    def wait(self, patience_s: float) -> None:
+        """For the end; and then stops without draining."""
+        if not self.ended.wait(patience_s):
+            self.top.stop()
+            if not self.ended.wait(_ABORT_S):
+                raise Stuck("an output does not respond")
 
 
 class FrontEnd(Flowgraph):
@@ -93,8 +104,7 @@ class FrontEnd(Flowgraph):
         failed = self.ended.is_set() and self.receiver.failed_block()
         return super().fault or (RffError(f"the block {failed} has failed") if failed else None)
 
-    def release(self) -> None:
-        """Lets go of the radio, so that it can be opened again."""
-        self.top.disconnect_all()
-        del self.top, self.stream
-        gc.collect()
+    def finish(self) -> None:
+        if not self.ended.is_set():
+            self.receiver.finish()
+            self.wait(DRAIN_S)

@@ -9,6 +9,7 @@ from ..files.samples import likely_format
 from ..phy import CHANNELS, covered_channels
 from .config import FileName, InputConfig
 from .radios import Radio, Stream
+from .tuning import passed_channels
 
 _log = logging.getLogger(__name__)
 
@@ -37,14 +38,17 @@ def recording_from(path: FileName, config: InputConfig) -> Recording:
 
 
 def announce(stream: Stream) -> None:
-    covered = covered_channels(stream.sample_rate_hz, stream.center_hz)
+    covered = passed_channels(stream.sample_rate_hz, stream.center_hz, stream.bandwidth_hz)
     missed = [channel for channel in CHANNELS if channel not in covered]
+    bandwidth = stream.bandwidth_hz and f"{stream.bandwidth_hz / 1e6:g} MHz"
+    settings = {"filter": bandwidth, "gain": stream.gain, "port": stream.antenna}
     _log.info(
-        "%g MS/s at %g MHz: channels %s; missed: %s",
+        "%g MS/s at %g MHz: channels %s; missed: %s%s",
         stream.sample_rate_hz / 1e6,
         stream.center_hz / 1e6,
         words.channel_list(covered),
         words.channel_list(missed),
+        "".join(f"; {name} {value}" for name, value in settings.items() if value),
     )
 
 

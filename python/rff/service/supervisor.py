@@ -1,62 +1,68 @@
-"""Runs a monitor's flowgraphs: drains them on a signal, and reopens a radio that stalls."""
+"""Runs a monitor's two halves, and drains them when the input ends or a signal comes."""
 
-import logging
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol
 
-from ..errors import RffError, one_line
 from . import systemd
-from .flowgraphs import Flowgraph, FrontEnd
+from .flowgraphs import DRAIN_S, Flowgraph
 
 _TICK_S = 0.25
-_DRAIN_S = 10.0
-_ABORT_S = 3.0
-_LONGEST_RETRY_S = 15.0
-_log = logging.getLogger(__name__)
 
 
-class Stuck(RffError):
-    """A block's thread will not end, so the process cannot exit in the usual way."""
+class Front(Protocol):
+    """From samples to parsed frames."""
 
-    blocks_exit = True
+    def start(self) -> None: ...
+
+    def poll(self) -> bool:
+        """True once its input has ended. Raises what it has failed with."""
+
+    def finish(self) -> None:
+        """Ends the input, and waits for what has been received to be passed on."""
 
 
 class Supervisor:
-    def __init__(self, stall_s: float = 3.0, duration_s: float | None = None) -> None:
+    def __init__(self, duration_s: float | None = None) -> None:
         self.changed = threading.Event()
         self.interrupted = False
-        self._stall_s, self._duration_s = stall_s, duration_s
-        self.front: FrontEnd | None = None
-        self._back: Flowgraph | None = None
+        self._duration_s = duration_s
 
-    def run(
-        self,
-        reopen: Callable[[], FrontEnd] | None = None,
-        back: Flowgraph | None = None,
-        burst_source: Any = None,
-    ) -> None:
-        """Until the recording ends, the time is up or a signal comes. Raises any block's fault."""
-        self._back = back
-        with self._signals():
+    def run(self, front: Front | None, back: Flowgraph | None = None, source: Any = None) -> None:
+        """Until the recording ends, the time is up or a signal comes. Raises any block's fault.
+
+        `source` is the burst source at the head of `back`.
+        """
+        is_played_out = False
+        try:
+            if back:
+                back.start()
+            if front:
+                front.start()
+            systemd.notify("READY=1")
+            is_played_out = self._supervise(front, back, source)
+        finally:
+            systemd.notify("STOPPING=1")
+            if back and not is_played_out:
+                source.hurry()
             try:
-                for flowgraph in filter(None, (back, self.front)):
-                    flowgraph.start()
-                systemd.notify("READY=1")
-                self._supervise(reopen, burst_source)
+                if front:
+                    front.finish()
             finally:
-                systemd.notify("STOPPING=1")
-                self._drain(burst_source)
-        self._raise_fault()
+                if back:
+                    self._drain(back, source, is_played_out)
+        for flowgraph in back, front:
+            if isinstance(flowgraph, Flowgraph):
+                flowgraph.poll()
 
     def interrupt(self, *_: object) -> None:
         self.interrupted = True
 
     @contextmanager
-    def _signals(self) -> Iterator[None]:
+    def signals(self) -> Iterator[None]:
         numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         on_main = threading.current_thread() is threading.main_thread()
         wanted = [
@@ -71,68 +77,26 @@ class Supervisor:
             for number, handler in before.items():
                 signal.signal(number, handler)
 
-    def _raise_fault(self) -> None:
-        for flowgraph in filter(None, (self._back, self.front)):
-            if flowgraph.fault:
-                raise flowgraph.fault
-
-    def _supervise(self, reopen: Callable[[], FrontEnd] | None, burst_source: Any) -> None:
-        began_s = progress_s = time.monotonic()
-        samples_seen, retry_s = 0, 1.0
+    def _supervise(self, front: Front | None, back: Flowgraph | None, source: Any) -> bool:
+        began_s = time.monotonic()
         while not self.interrupted:
             self.changed.wait(_TICK_S)
             self.changed.clear()
-            self._raise_fault()
-            now_s, front = time.monotonic(), self.front
+            if back:
+                back.poll()
+            if front and front.poll():
+                return True
+            now_s = time.monotonic()
             if self._duration_s and now_s - began_s > self._duration_s:
-                return
-            if burst_source is None or now_s - burst_source.alive_s < _DRAIN_S:
+                break
+            if source is None or now_s - source.alive_s < DRAIN_S:
                 systemd.notify("WATCHDOG=1")
-            if reopen is None:
-                if front and front.ended.is_set():
-                    return
-            elif front and front.sink.sender.samples_seen != samples_seen:
-                samples_seen, progress_s, retry_s = front.sink.sender.samples_seen, now_s, 1.0
-            elif now_s - progress_s > (self._stall_s if front else retry_s):
-                self._reopen(reopen)
-                samples_seen, progress_s = 0, time.monotonic()
-                retry_s = min(2 * retry_s, _LONGEST_RETRY_S)
+        return False
 
-    def _reopen(self, reopen: Callable[[], FrontEnd]) -> None:
-        if self.front:
-            _log.warning("the radio has stalled; reopening it")
-            self._end_front(_ABORT_S)
-            self.front.release()
-            self.front = None
-        try:
-            self.front = reopen()
-            self.front.start()
-        except RffError as error:
-            _log.warning("%s", one_line(error))
-
-    def _end_front(self, patience_s: float) -> None:
-        if self.front and not self.front.ended.is_set():
-            self.front.receiver.finish()
-            self._wait_for(self.front, patience_s)
-
-    @staticmethod
-    def _wait_for(flowgraph: Flowgraph, patience_s: float | None) -> None:
-        if not flowgraph.ended.wait(patience_s) and not flowgraph.abort(_ABORT_S):
-            raise Stuck("a radio driver or an output does not respond")
-
-    def _drain(self, burst_source: Any) -> None:
-        played_out = self.front is not None and self.front.ended.is_set()
-        if self._back and not played_out:
-            burst_source.hurry()
-        try:
-            self._end_front(_DRAIN_S)
-        finally:
-            if self._back:
-                # A recording's last frames are waited for, however slow the model is.
-                while played_out and not (
-                    self.interrupted or self._back.fault or (self.front and self.front.fault)
-                ):
-                    if self._back.ended.wait(_TICK_S) or not burst_source.stops_at_end:
-                        break
-                burst_source.finish()
-                self._wait_for(self._back, 2 * _DRAIN_S)
+    def _drain(self, back: Flowgraph, source: Any, is_played_out: bool) -> None:
+        # A recording's last frames are waited for, however slow the model is.
+        while is_played_out and not (self.interrupted or back.fault):
+            if back.ended.wait(_TICK_S):
+                break
+        source.finish()
+        back.wait(2 * DRAIN_S)

@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..demodulation import Demodulator
-from ..files.dataset import DatasetWriter
+from ..files.dataset_writer import DatasetWriter
 from ..messages import Frame
 from ..phy import HART_CHANNELS, channel_center_hz
 from ..progress import progress

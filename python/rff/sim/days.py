@@ -61,6 +61,8 @@ class Sending(NamedTuple):
     slot: int
     address: int
     attack: Attack | None
+    listener: int = 0
+    is_ack: bool = False
 
 
 @dataclass(frozen=True)
@@ -118,15 +120,17 @@ class Days:
 
     def transmission(self, sending: Sending, receiver: int) -> Transmission:
         """As the numbered receiver hears it."""
-        time_s, slot, address, attack = sending
+        time_s, slot, address, attack, listener, is_ack = sending
         sent = sending
         if attack and attack.kind == "replay":
             hour = max(time_s / HOUR_S - 0.5, 0)
             earlier = replace(self, attacks=()).schedule(hour, hour + 2 * self.period_s / HOUR_S)
             sent = next(other for other in earlier if other.address == address)
         rng = np.random.default_rng([self.site.seed, sent.slot, address, bool(sent.attack)])
-        channel = self.channels[(sent.slot + address) % len(self.channels)]
-        psdu = self.site.frame(address, 0, sent.slot, int(rng.choice(_FRAME_BYTES)), rng)
+        link = listener if is_ack else address
+        channel = self.channels[(sent.slot + link) % len(self.channels)]
+        sizes = _FRAME_BYTES[:1] if is_ack else _FRAME_BYTES[bool(listener) :]
+        psdu = self.site.frame(address, listener, sent.slot, int(rng.choice(sizes)), rng)
 
         elsewhere = attack.number if attack and attack.kind != "twin-in-place" else 0
         place = _path(self.site, address, elsewhere, receiver, _horizon(time_s)).at(time_s, slot)

@@ -5,24 +5,42 @@ from pathlib import Path
 
 from ..files.recorder import Recorder
 from ..messages import Frame, Message, Status, events
+from ..worker import Worker
 
 
 class Recording:
-    def __init__(self, folder: str, expected: Sequence[str], most_bytes: float) -> None:
-        self._folder = folder
+    """A recording waits for the disk. Once the input is `live`, or a status says so, frames that
+    cannot be stored are shed instead, with an alert."""
+
+    def __init__(
+        self, folder: str, expected: Sequence[str], most_bytes: float, live: bool = False
+    ) -> None:
+        self._folder, self._is_live = folder, live
         self._recorder = Recorder(Path(folder), expected, most_bytes)
+        self._worker = Worker("record", gather_s=0.1, stall_s=5)
+        self._is_full = False
 
     def process(self, messages: Sequence[Message]) -> Sequence[Message]:
-        counters = self._recorder.counters
-        was_full = counters["frames_past_record_limit"] > 0
+        passed, counters = list(messages), self._recorder.counters
         frames = [message for message in messages if isinstance(message, Frame)]
-        self._recorder.take(frames)
-        for message in messages:
-            if isinstance(message, Status):
-                message.count(counters)
-        if was_full or not counters["frames_past_record_limit"]:
-            return messages
-        return [*messages, events.RecordLimit(time=frames[-1].time, dataset=self._folder)]
+        if not self._is_live:
+            self._recorder.take(frames)
+        elif frames:
+            self._worker.submit(self._recorder.take, frames)
+        for status in (message for message in messages if isinstance(message, Status)):
+            self._is_live |= status.live
+            if status.last:
+                self._worker.drain(5)
+            shed = {"record_shed": self._worker.shed} if self._worker.shed else {}
+            status.count(dict(counters) | shed)
+            passed += self._worker.report(status.time)
+            if counters["frames_past_record_limit"] and not self._is_full:
+                self._is_full = True
+                passed.append(events.RecordLimit(time=status.time, dataset=self._folder))
+        return passed
 
     def close(self) -> None:
-        self._recorder.close()
+        self._worker.drain(5)
+        self._worker.close()
+        if not self._worker.is_stuck:
+            self._recorder.close()

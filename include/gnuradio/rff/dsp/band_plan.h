@@ -40,6 +40,13 @@ struct RFF_API BandPlan {
     int cells(double duration_s) const;
 };
 
+//! One channel in one cell. The channels take turns.
+struct ChannelProbe {
+    uint8_t channel = 0;   // 0 for none
+    bool is_busy = false;  // 6 dB or more above its noise floor
+    float noise_power = 0; // in 2 MHz
+};
+
 //! What the burst detector knows about one cell.
 struct Activity {
     uint16_t open_channels = 0; // bit 0 is channel 11
@@ -47,6 +54,7 @@ struct Activity {
     bool last = false;
     float power = 0; // of the whole band; full scale is 1
     Complex dc;
+    ChannelProbe probe;
 };
 
 } // namespace gr::rff

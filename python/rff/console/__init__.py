@@ -1,0 +1,1 @@
+"""The web console, and the report that it shares with `rff report`."""

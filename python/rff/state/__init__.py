@@ -1,0 +1,1 @@
+"""The site's state: incidents, devices and their history, in one SQLite database."""
