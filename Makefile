@@ -7,7 +7,7 @@ PACKAGES := gnuradio gnuradio-dev pybind11-dev libeigen3-dev libfftw3-dev g++ cm
 	pkg-config python3-dev python3-venv soapysdr-tools uhd-host gir1.2-gtk-3.0
 # Versions of clang-format disagree, and both releases have this one.
 CLANG_FORMAT := clang-format-19
-TEST_PACKAGES := $(CLANG_FORMAT) tshark xvfb xauth uhd-soapysdr libsoapysdr-dev iproute2
+TEST_PACKAGES := $(CLANG_FORMAT) tshark xvfb xauth uhd-soapysdr libsoapysdr-dev iproute2 chromium procps
 # The PyTorch that the tests are known to pass with. `make test TORCH=` skips the networks.
 TORCH ?= torch==2.13.0
 
@@ -21,7 +21,7 @@ define install_missing
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $$missing; }
 endef
 
-.PHONY: setup demo test lint format bench clean
+.PHONY: setup demo test lint format bench deb deb-test clean
 
 setup: .venv/.built
 
@@ -53,7 +53,7 @@ lint: setup .venv/.test-tools
 	$(CLANG_FORMAT) --dry-run --Werror $(CXX_SOURCES)
 
 format: setup .venv/.test-tools
-	$(BIN)/python tools/message_tables.py > docs/messages.md
+	$(BIN)/python tools/message_tables.py
 	$(BIN)/ruff format .
 	$(CLANG_FORMAT) -i $(CXX_SOURCES)
 
@@ -63,6 +63,15 @@ test: lint
 bench: setup
 	$(call install_missing,time)
 	$(BIN)/python benchmarks/speed.py
+
+deb: setup
+	$(call install_missing,dpkg-dev)
+	packaging/build.sh $(SYSTEM_PYTHON) build/deb
+
+# As root. It downloads a minimal Debian with GNU Radio, and boots it in namespaces.
+deb-test: deb
+	$(call install_missing,debootstrap systemd-container)
+	packaging/test.sh build/deb
 
 clean:
 	rm -rf .venv build

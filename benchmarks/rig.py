@@ -8,6 +8,7 @@ import platform
 import re
 import shutil
 import statistics
+import subprocess
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -59,6 +60,14 @@ def scene(name: str, *options: object, copies: int = 4) -> Path:
         meta_path.write_text(json.dumps(meta))
         draft_data.unlink()
     return path
+
+
+def build_library(name: str, path: Path, *flags: str) -> None:
+    """One of the tests' shared libraries."""
+    code = ROOT / "tests" / f"{name}.cc"
+    subprocess.run(
+        ["g++", "-O2", "-std=c++17", "-shared", "-fPIC", code, *flags, "-o", path], check=True
+    )
 
 
 def header(recording: Path) -> dict[str, Any]:

@@ -5,12 +5,11 @@ python benchmarks/soak.py [MINUTES]; it needs the right to run `unshare -n`.
 
 import json
 import os
-import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
-from pathlib import Path
 
 import rig
 
@@ -18,8 +17,9 @@ from gnuradio.rff.files.recording import sigmf_paths
 
 
 def resident_mb(process: subprocess.Popen) -> int:
-    found = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-    return int(found[1]) // 1024 if found else 0
+    """With its radio's process."""
+    family = ["ps", "-o", "rss=", "--pid", str(process.pid), "--ppid", str(process.pid)]
+    return sum(map(int, subprocess.run(family, capture_output=True).stdout.split())) // 1024
 
 
 def main(minutes: float) -> None:
@@ -33,21 +33,7 @@ def main(minutes: float) -> None:
     plugins, log = rig.FOLDER / "soapy", rig.FOLDER / "soak.jsonl"
     plugins.mkdir(exist_ok=True)
     log.unlink(missing_ok=True)
-    code = rig.ROOT / "tests" / "fake_radio.cc"
-    subprocess.run(
-        [
-            "g++",
-            "-O2",
-            "-std=c++17",
-            "-shared",
-            "-fPIC",
-            code,
-            "-lSoapySDR",
-            "-o",
-            plugins / "fake.so",
-        ],
-        check=True,
-    )
+    rig.build_library("fake_radio", plugins / "fake.so", "-lSoapySDR")
     process = subprocess.Popen(
         [
             "unshare",
@@ -60,6 +46,7 @@ def main(minutes: float) -> None:
             "--allow-simulated-model",
             f"--jsonl={log}",
             "--view=none",
+            f"--state={tempfile.mkdtemp(dir=rig.FOLDER)}",
             f"--duration={60 * minutes}",
         ],
         env=os.environ | {"SOAPY_SDR_PLUGIN_PATH": str(plugins)},

@@ -28,6 +28,8 @@ from gnuradio.rff.messages import Message, Status
 from gnuradio.rff.service.monitor import Monitor
 from gnuradio.rff.sim.bursts import Conditions, simulate_bursts
 from gnuradio.rff.sim.plant import Site
+from gnuradio.rff.stages.verifying import Verifying
+from gnuradio.rff.state.keeper import Keeper
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -167,9 +169,9 @@ def rff(*arguments):
     return printed.getvalue()
 
 
-def run(program, *arguments, **options):
+def run(program, *arguments, timeout=120, **options):
     return subprocess.run(
-        [*program, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options
+        [*program, *map(str, arguments)], capture_output=True, text=True, timeout=timeout, **options
     )
 
 
@@ -289,3 +291,30 @@ def assert_adds_up(summary):
     assert len(equations) == 5
     for total, parts in equations:
         assert summary[total] == sum(summary[part] for part in parts.split(" + ")), total
+
+
+class SiteRun:
+    """One run of a monitor's verifier and state, on frames that follow no slot clock."""
+
+    SITE = EASY_SITE
+
+    def __init__(self, state, model_path, time_s=1.7e9):
+        self.state, self.time_s = state, time_s
+        self.stage = Verifying(str(model_path), False, "", 10**9, None, Keeper(state))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stage.close()
+
+    def hear(self, frames, gap_s=0.01):
+        sent = [
+            replace(frame, time=self.time_s + n * gap_s, protocol="ieee802154")
+            for n, frame in enumerate(frames)
+        ]
+        self.time_s += len(frames) * gap_s
+        status = Status(time=self.time_s, listened_s=len(frames) * gap_s)
+        results = self.stage.process([*sent, status])
+        self.stage.keeper.flush()
+        return results

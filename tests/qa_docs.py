@@ -71,9 +71,9 @@ def test_every_commands_help_has_an_example_that_parses(name, capsys):
         assert_parses(line)
 
 
-def test_the_page_of_messages_follows_their_declarations():
-    page = runpy.run_path(ROOT / "tools" / "message_tables.py")["page"]()
-    assert (ROOT / "docs" / "messages.md").read_text() == page, "run `make format`"
+def test_the_written_pages_follow_their_declarations():
+    for name, text in runpy.run_path(ROOT / "tools" / "message_tables.py")["PAGES"].items():
+        assert (ROOT / "docs" / name).read_text() == text(), "run `make format`"
 
 
 def test_the_receivers_keys_counters_and_terms_are_all_declared():

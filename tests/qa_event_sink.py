@@ -77,7 +77,7 @@ def test_syslog_gets_alerts_and_no_frames(events, monkeypatch):
     monkeypatch.setattr(system_log.syslog, "syslog", lambda *entry: sent.append(entry))
     through(rff.event_sink(view="none", syslog=True), events)
     assert [priority for priority, _ in sent] == [
-        system_log.syslog.LOG_WARNING,
+        system_log.syslog.LOG_CRIT,
         system_log.syslog.LOG_NOTICE,
     ]
     assert '"kind":"identity_mismatch"' in sent[0][1]
@@ -121,7 +121,7 @@ def test_a_flood_of_addresses_exhausts_nothing_and_buries_no_alert(
         ("identity_mismatch", "0x0005"),
     ]
     assert "rff_unenrolled_total 10000.0" in metrics
-    assert metrics.count("source=") == 1
+    assert metrics.count("source=") == 2
     assert len(capsys.readouterr().out.splitlines()) < MOST_UNENROLLED + 80
 
 

@@ -219,8 +219,9 @@ def test_systemd_hears_ready_watchdog_and_stopping(plant, tmp_path):
 
 
 @needs("systemd-analyze")
-def test_the_unit_is_hardened():
-    unit = SHARE / "gr-rff" / "rff-monitor.service"
+@pytest.mark.parametrize("name", ["monitor", "console"])
+def test_the_unit_is_hardened(name):
+    unit = SHARE / "gr-rff" / f"rff-{name}.service"
     done = run(["systemd-analyze"], "security", "--offline=true", "--threshold=25", unit)
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -156,7 +156,8 @@ def test_a_step_in_the_receivers_reference_or_gain_accuses_no_device(hall, morni
         return replace(frame, cfo_hz=cfo_hz, level_dbfs=frame.level_dbfs - 6)
 
     frames = [stepped(f) if hour(f) > 3.1 else f for f in honest if 3 <= hour(f) < 3.6]
-    assert set(kinds(only(watch(hall, morning, frames), "alert"))) <= {"receiver_changed"}
+    alerts = only(watch(hall, morning, frames), "alert")
+    assert [alert.line for alert in alerts if alert.kind != "receiver_changed"] == []
 
 
 def test_a_saved_state_carries_on_exactly(hall, morning, honest):

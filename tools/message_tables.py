@@ -1,14 +1,20 @@
-"""Writes docs/messages.md from the declarations in gnuradio.rff.messages.
-
-python tools/message_tables.py > docs/messages.md, or `make format`.
-"""
+"""Writes docs/messages.md and docs/runbook.md from gnuradio.rff.messages. `make format` runs it."""
 
 import inspect
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from gnuradio.rff.messages import Alert, Burst, Event, Frame, Spec, Spectrum, Status, Summary, specs
+from gnuradio.rff.messages.runbook import RUNBOOK
 
+_RUNBOOK_INTRODUCTION = """# Runbook
+
+<!-- Written by tools/message_tables.py from python/rff/messages/. Edit those, not this. -->
+
+What each alert means, how to check it and what to do. The console and `rff incidents show` give
+the same beside each incident. To accept, enrol or retire is `rff incidents accept`, or the button
+on the [incident's page](site.md#incidents)."""
 _INTRODUCTION = """# Messages
 
 <!-- Written by tools/message_tables.py from python/rff/messages/. Edit those, not this. -->
@@ -48,5 +54,18 @@ def page() -> str:
     return "\n".join(lines) + "\n"
 
 
+def runbook() -> str:
+    lines = [_RUNBOOK_INTRODUCTION]
+    for kind, entry in RUNBOOK.items():
+        lines += [
+            f"\n## `{kind}`\n\n**{entry.title}** ({Event.kinds[kind].severity}). {entry.meaning}\n",
+            f"- **Check:** {entry.check}\n- **Then:** {entry.remedy}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+PAGES = {"messages.md": page, "runbook.md": runbook}
+
 if __name__ == "__main__":
-    print(page(), end="")
+    for name, text in PAGES.items():
+        (Path(__file__).parents[1] / "docs" / name).write_text(text())

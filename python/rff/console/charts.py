@@ -211,7 +211,10 @@ def network(links: Sequence[Row], lossy_share: float) -> Figure:
             {"name": name, "mode": "lines", "line": line, "x": x, "y": y, "hoverinfo": "skip"}
         )
     x, y = zip(*places.values(), strict=True)
-    labels = {"text": [_label(names[key][:24]) for key in places]}
+    labels = {
+        "text": [_label(names[key][:24]) for key in places],
+        "textposition": ["middle right" if depth == max(x) else "top center" for depth in x],
+    }
     traces.append(
         _dots("device", _BLUE, x, y, **labels, hoverinfo="text") | {"mode": "markers+text"}
     )

@@ -1,5 +1,6 @@
 """The bursts behind an alert, kept so that the decision can be replayed."""
 
+import errno
 import os
 import re
 import secrets
@@ -50,7 +51,11 @@ class EvidenceStore:
     """
 
     def __init__(self, directory: Path, most_bytes: int) -> None:
-        directory.mkdir(parents=True, exist_ok=True)
+        try:
+            directory.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:  # a full disk must not keep the monitor from starting
+                raise
         self._directory, self._most_bytes = directory, most_bytes
         self._size_bytes, self._counted_s = _folder_bytes(directory), time.monotonic()
         self._saved: tuple[Model, Path] | None = None

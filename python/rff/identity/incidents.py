@@ -254,6 +254,7 @@ class Incidents:
             event
             for other in others
             if (incident := self._state.incidents.get(other)) and not incident.is_genuine_heard
+            if incident.kind == events.Moved.kind or not self._link(key, name).is_moved
             for event in self._close(other, time_s, "superseded")
         ]
         receiver_change.adopt_change(self._model, self._tracker, key, name, others)

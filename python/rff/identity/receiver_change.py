@@ -58,6 +58,14 @@ def _crystal_vote(rival: Rival, own: Link, other: Link, seen: Observation) -> in
     return int(is_recent and rival.witness_nats[CRYSTAL] > _TELLING_NATS)
 
 
+def _began_together(one: Rival, other: Rival) -> bool:
+    spacings_s = [
+        max(r.interval_s, (r.times_s[-1] - r.since_s) / max(r.later_frames, 1))
+        for r in (one, other)
+    ]
+    return abs(one.since_s - other.since_s) <= 4 * max(spacings_s)
+
+
 def poll(model: "Model", tracker: Tracker, key: str, name: str) -> Poll:
     links = tracker.receiver(name).links
     rival = links[key].accused
@@ -77,6 +85,8 @@ def poll(model: "Model", tracker: Tracker, key: str, name: str) -> Poll:
             votes.append(int(nats > _TELLING_NATS) - int(nats < -_TELLING_NATS))
         if rival.witness_nats[PLACE] > _TELLING_NATS and seen.place_density:
             is_elsewhere = own is not None and own.witness_nats[PLACE] > _TELLING_NATS
+            # On a large site some paths are always changing, but each from its own moment.
+            is_elsewhere &= own is not None and _began_together(own, rival)
             votes.append(1 if is_elsewhere else -int(seen.opening[PLACE] < -1 and max(votes) < 1))
         if min(votes) < 0:
             dissenting += 1

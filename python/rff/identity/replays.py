@@ -24,10 +24,15 @@ _KEPT_MISFITS = 32
 
 class ReplayWatch:
     def __init__(
-        self, model: "Model", tracker: Tracker, keep_evidence: KeepEvidence | None
+        self,
+        model: "Model",
+        tracker: Tracker,
+        keep_evidence: KeepEvidence | None,
+        untimed: set[str],
     ) -> None:
         self._model, self._tracker, self._keep_evidence = model, tracker, keep_evidence
         self._cases = tracker.state.replays
+        self._untimed = untimed
         self._recent: dict[str, deque[Frame]] = {}
         self._context: dict[str, dict[float, Frame]] = {}
         """By device: the network's frames around its misfits, which show the clock."""
@@ -36,6 +41,9 @@ class ReplayWatch:
         clocks, network = self._tracker.receiver(frame.receiver).clocks, str(device.network)
         clock = clocks.get(network) or clocks.setdefault(network, SlotClock())
         misfits, raised = clock.observe(frame, device.key), []
+        # Without time stamps, a short loss of samples puts every sender off the clock alike.
+        if frame.receiver in self._untimed and len({misfit.device for misfit in misfits}) > 1:
+            misfits = [misfit for misfit in misfits if misfit.is_repeat]
         if self._keep_evidence:
             recent = self._recent.setdefault(frame.receiver, deque(maxlen=4 * STEADY_FRAMES))
             recent.append(frame)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from ..messages import Frame
 from .baseline import link_from, site_counts
 from .card import Card, Device
-from .crystal import is_jump, spread_ppm
+from .crystal import is_jump
 from .hardware import HardwareReading
 from .link import Link, Observation
 from .parameters import Parameters
@@ -17,8 +17,8 @@ from .site_state import Checkpoint, ReceiverTracks, SiteState, Suspect
 
 _MOST_EPISODE_FRAMES = 512
 _ROUTINE_MARGIN, _PLAIN_MARGIN = 0.5, 2.0
-_TELLING_PPM = 0.15
-"""A device that has had time to wander further would put its own drift into the receiver's."""
+_TELLING_GAP_S = 300.0
+"""A device that has had longer to wander would put its own drift into the receiver's."""
 _UNDECIDED_FRAMES = 4
 """A sender elsewhere that may be another radio is reported as moved only after so many."""
 _SHARED_SPELL_NATS = 2.0
@@ -90,8 +90,8 @@ class Tracker:
             self._test(key, name, link, frame.time)
         elif not link.accused:
             self._episodes.pop((key, name), None)
-        is_steady = not (link.accused or is_jump(seen.crystal_cell))
-        if anchor and is_steady and spread_ppm(anchor, seen.carrier, parameters) < _TELLING_PPM:
+        is_recent = anchor and anchor.variance < 0.1 and frame.time - anchor.time_s < _TELLING_GAP_S
+        if anchor and is_recent and not (link.accused or is_jump(seen.crystal_cell)):
             tracks.reference.observe(key, seen.carrier.ppm - anchor.ppm, frame.time, parameters)
         if link.can_settle:
             link.settle(tracks.counts)

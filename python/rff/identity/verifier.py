@@ -64,6 +64,8 @@ class Verifier:
         self.model: Model | None = None
         self._allow_simulated, self._keep_evidence = allow_simulated, keep_evidence
         self._false_alerts_per_year = false_alerts_per_year
+        self.untimed: set[str] = set()
+        """Live receivers whose radios give no time stamps."""
         self._newcomers = Newcomers()
         self._undecided: dict[str, _Majority] = defaultdict(_Majority)
         self._mismatching: dict[str, _Majority] = defaultdict(_Majority)
@@ -95,7 +97,7 @@ class Verifier:
         self.model = model
         self._tracker.card, self._tracker.parameters = model.card, parameters
         self._incidents = Incidents(model, self._tracker, self._keep_evidence)
-        self._replays = ReplayWatch(model, self._tracker, self._keep_evidence)
+        self._replays = ReplayWatch(model, self._tracker, self._keep_evidence, self.untimed)
         return closed
 
     def process(self, frames: Sequence[Frame]) -> list[Frame | Event]:

@@ -3,6 +3,7 @@
 import logging
 import os
 import queue
+import re
 import signal
 import subprocess
 import sys
@@ -27,6 +28,8 @@ _LAUNCH = (
     "main(int(sys.argv[1]))"
 )
 _QUIET = {"GR_CONF_LOG_LOG_LEVEL": "warn", "UHD_LOG_CONSOLE_LEVEL": "warning"}
+_OVERFLOW_MARKS = re.compile(r"^(sO|[OD](?![a-z]))+s?")
+"""Drivers print one for each loss. The counters have them."""
 _log = logging.getLogger(__name__)
 
 
@@ -72,7 +75,9 @@ class _Child:
         assert self.process.stdout
         with self.process.stdout as output:
             while line := output.readline(500):
-                if text := printable(line.decode(errors="replace").strip()):
+                if text := printable(
+                    _OVERFLOW_MARKS.sub("", line.decode(errors="replace")).strip()
+                ):
                     self._last_line = text
                     if self.stream:
                         self._relay(text)

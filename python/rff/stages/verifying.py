@@ -87,6 +87,8 @@ class Verifying:
         return self.keeper.process(results) if self.keeper else results
 
     def _before_status(self, status: Status) -> list[Message]:
+        if status.live:
+            self.verifier.untimed.update(r["name"] for r in status.receivers if r["time_estimated"])
         raised = self._watch.process(self.verifier.advance(status.time, status.last))
         raised += self._reload(status.time)
         if self._store:

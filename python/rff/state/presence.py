@@ -52,6 +52,7 @@ class Presence:
         self.habits = {key: _Habit(*row) for key, row in saved.get("habits", {}).items()}
         self._strangers: OrderedDict[str, list[float]] = OrderedDict(saved.get("strangers", {}))
         """Each one's first time and count of frames, which is -1 once it has been reported."""
+        self._rejoins: dict[str, tuple[str, float]] = {}
         self._devices: dict[str, Device] = {}
         self._networks: set[int | None] = set()
         self._reviewed_s, self._unreviewed_frames = -math.inf, 0
@@ -146,6 +147,11 @@ class Presence:
         elif key not in self._devices:
             self._strangers[key] = [0.0, -1]
 
+    def note_rejoin(self, key: str, radio: str, time_s: float) -> None:
+        """The address is no new device, unless that radio goes on sending under its own."""
+        if len(self._rejoins) < _MOST_STRANGERS:
+            self._rejoins[key] = radio, time_s
+
     def _hear_stranger(self, key: str, frame: Frame) -> list[Event]:
         stranger = self._strangers.setdefault(key, [frame.time, 0])
         self._strangers.move_to_end(key)
@@ -157,6 +163,10 @@ class Presence:
         first_s, frames = stranger
         if frames < (_SLOW_FRAMES if frame.time - first_s > _SLOW_S else _NEW_FRAMES):
             return []
+        if rejoin := self._rejoins.get(key):
+            own = self.habits.get(rejoin[0])
+            if not (own and own.frames and own.time_s > rejoin[1]):
+                return []
         if (hour := int(frame.time // 3600)) != self._hour:
             self._hour, self._new_in_hour = hour, 0
         if self._new_in_hour >= _MOST_NEW_PER_HOUR:

@@ -119,7 +119,10 @@ class SiteWatch:
 
     def _follow_up(self, event: Event) -> None:
         if isinstance(event, Alert) and (key := device_of(event)):
-            if event.kind in (*_ABOUT_STRANGERS, site_events.DeviceSilent.kind):
+            if isinstance(event, identity.KnownRadioNewAddress):
+                radio = Identity(event.resembles["network"], event.resembles["source"])
+                self._presence.note_rejoin(key, str(radio), event.time)
+            elif isinstance(event, site_events.NewDevice | site_events.DeviceSilent):
                 self._presence.note_reported(key)
             elif event.kind == identity.Unverifiable.kind:
                 self._decided_runs[key] = 0
