@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gnuradio.rff.cli import main  # first: it sets up logging and threads
-from gnuradio.rff.files.recording import sigmf_paths
+from gnuradio.rff.recordings.sigmf import sigmf_paths
 from gnuradio.rff.service.config import MonitorConfig
 from gnuradio.rff.service.monitor import Monitor
 

@@ -13,7 +13,7 @@ from collections import Counter
 
 import rig
 
-from gnuradio.rff.files.recording import sigmf_paths
+from gnuradio.rff.recordings.sigmf import sigmf_paths
 
 
 def resident_mb(process: subprocess.Popen) -> int:

@@ -24,10 +24,10 @@ from gnuradio import blocks, gr, rff
 from matplotlib.figure import Figure
 
 from gnuradio.rff import rff_python as native
-from gnuradio.rff.files.recording import sigmf_paths
 from gnuradio.rff.messages import Event, Frame, from_fields
 from gnuradio.rff.outputs import Output
 from gnuradio.rff.phy import air_time_s
+from gnuradio.rff.recordings.sigmf import sigmf_paths
 
 TARGETS = {"plant": 40, "wifi": 20, "saturated": 10}
 BASELINE_SAMPLES = 20_000_000

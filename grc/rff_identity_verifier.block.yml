@@ -5,7 +5,7 @@ flags:
 - python
 templates:
   imports: from gnuradio import rff
-  make: rff.identity_verifier(model_path=${model_path}, allow_simulated=${allow_simulated}, evidence_dir=${evidence_dir}, false_alerts_per_year=${false_alerts_per_year}, state=${state_dir})
+  make: rff.identity_verifier(model_path=${model_path}, allow_simulated=${allow_simulated}, evidence_dir=${evidence_dir}, false_alerts_per_year=${false_alerts_per_year}, state=${state})
 parameters:
 - id: model_path
   label: Model
@@ -32,7 +32,7 @@ parameters:
   dtype: real
   default: '0'
   hide: part
-- id: state_dir
+- id: state
   label: State folder
   dtype: string
   default: ''

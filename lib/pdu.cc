@@ -81,7 +81,7 @@ pmt::pmt_t to_pdu(const Burst& burst, const Received& origin)
                       : pmt::init_c32vector(burst.samples.size, burst.samples.data);
     }
     Burst::frame_fields(burst, add);
-    if (burst.psdu.empty())
+    if (burst.psdu.empty() && burst.fragment.empty())
         return pmt::cons(pmt::acons(key("event"), key("burst"), meta),
                          samples ? samples : pmt::make_c32vector(0, 0));
     if (samples)

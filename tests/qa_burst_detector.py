@@ -7,7 +7,14 @@ from gnuradio.rff import rff_python as native
 from helpers import source
 
 ACTIVITY = np.dtype(
-    [("open", "<u2"), ("clipped", "?"), ("last", "?"), ("power", "<f4"), ("dc", "<c8")]
+    [
+        ("open", "<u2"),
+        ("clipped", "?"),
+        ("last", "?"),
+        ("power", "<f4"),
+        ("dc", "<c8"),
+        ("probe", "V8"),
+    ]
 )
 
 

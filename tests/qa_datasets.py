@@ -33,7 +33,7 @@ def frames_of(folder):
 def test_frames_come_back_after_appending(genuine, tmp_path):
     save_dataset(tmp_path / "set", genuine[:100]), save_dataset(tmp_path / "set", genuine[100:])
     for sent, stored in zip(genuine, frames_of(tmp_path / "set"), strict=True):
-        assert vars(stored).keys() == vars(sent).keys()
+        assert vars(stored).keys() == {*vars(sent), "narrow_hz"}
         for key, value in vars(sent).items():
             np.testing.assert_equal(
                 vars(stored)[key],
@@ -109,7 +109,9 @@ def even(genuine, tmp_path_factory):
     """26 bursts for each of three devices on each of 15 channels, on two days and receivers."""
     chosen = [frame for frame in genuine if frame.source <= "0x0003"]
     frames = [
-        replace(f, time=86400.0 * (n % 2), receiver="ab"[n > 9]) for n in range(13) for f in chosen
+        replace(f, sample=n, time=86400.0 * (n % 2), receiver="ab"[n > 9])
+        for n in range(13)
+        for f in chosen
     ]
     return Dataset(save_dataset(tmp_path_factory.mktemp("even"), frames))
 

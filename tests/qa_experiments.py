@@ -3,10 +3,14 @@ import json
 import shutil
 import sys
 
+import numpy as np
 import pytest
 
+from gnuradio.rff.errors import RffError
+from gnuradio.rff.files.dataset import Dataset
 from gnuradio.rff.research import experiments, grids
-from helpers import rff, running, wait_until
+from gnuradio.rff.research.examples import Examples
+from helpers import rff, running, save_dataset, simulated, wait_until
 
 CHANNELS = list(range(11, 26))
 
@@ -52,7 +56,7 @@ def test_b_trains_at_equal_size_and_scores_every_channel(local):
     _, rows = local
     assert len(rows) == 3 * 5 * 16
     assert {row["origin"] for row in rows} == {"simulated"}
-    assert {int(row["training_bursts"]) for row in rows} <= {36, 42, 45}
+    assert {int(row["training_bursts"]) for row in rows} == {45}
     assert (
         min(float(r["mcc"]) for r in rows if (r["model"], r["evaluated_on"]) == ("site", "all"))
         > 0.7
@@ -122,3 +126,55 @@ def test_the_open_questions(tmp_path, name, models_trained):
     assert len(rows) == models_trained * 6
     assert float(rows[0]["mcc"]) > 0.7
     shutil.rmtree(tmp_path)
+
+
+OWN_MODELS = """
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from torch import nn
+
+class Lda(LinearDiscriminantAnalysis):
+    input = "impairments"
+
+class Tiny(nn.Sequential):
+    input = "td_dna"
+
+    def __init__(self, devices):
+        super().__init__(nn.Linear(243, devices))
+"""
+
+
+def test_own_models_compete_with_repeats_and_error_bars(local, tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_MODELS)
+    models = f"--models={tmp_path}/mine.py:Lda,{tmp_path}/mine.py:Tiny"
+    rows = experiment("a", tmp_path, next(local[0].glob("simulated_*")), models, "--repeats=2")
+    whole = [row for row in rows if row["evaluated_on"] == "all"]
+    assert [(r["model"], r["seed"]) for r in whole] == [
+        (m, s) for s in "01" for m in ("Lda", "Tiny")
+    ]
+    assert float(whole[0]["mcc"]) > 0.3
+    page = (tmp_path / "experiment_a.html").read_text()
+    assert ("±" in page, "held-out MCC" in page) == (True, True)
+
+
+def test_the_site_model_takes_noise_through_whole_bursts(tmp_path):
+    rows = experiment("c", tmp_path, "--models=site", "--family=iq-uncalibrated")
+    assert [row["snr_db"] for row in rows[::2]] == ["10", "10", "", ""]
+    assert float(rows[-1]["mcc"]) > 0.7
+    dataset = Dataset(next(tmp_path.glob("simulated_*")))
+    noisy = Examples(dataset, np.arange(40), 10).frames(np.arange(40))
+    assert np.mean([frame.snr_db for frame in noisy]) == pytest.approx(10, abs=0.5)
+    shutil.rmtree(tmp_path)
+
+
+def test_a_small_dataset_gets_equal_sizes_and_a_smaller_one_is_refused(tmp_path):
+    frames = simulated(24, [11, 18, 25])
+    small = save_dataset(tmp_path / "small", frames)
+    printed = rff("experiment", "b", small, "--size=paper", "--models=mda", "-o", tmp_path)
+    assert "Training bursts: MDA/ML 144." in printed
+    assert "paper" not in printed
+    for name, few, cause in (
+        ("one", [f for f in frames if f.channel == 18], "only channel 18"),
+        ("few", frames[: 8 * 3 * 8], "fair comparison"),
+    ):
+        with pytest.raises(RffError, match=cause):
+            rff("experiment", "a", save_dataset(tmp_path / name, few), "-o", tmp_path)

@@ -59,7 +59,9 @@ def dissected(path):
     for packet in json.loads(run(["tshark"], "-r", path, "-T", "json", "-x").stdout):
         layers = packet["_source"]["layers"]
         wpan = layers["wpan"]
-        psdu = bytes.fromhex(layers["frame_raw"][0])[layers["wpan_raw"][1] :]
+        whole = bytes.fromhex(layers["frame_raw"][0])
+        is_tap = "wpan-tap" in layers  # its header's length is in its bytes 2 and 3
+        psdu = whole[int.from_bytes(whole[2:4], "little") if is_tap else layers["wpan_raw"][1] :]
         modes = [int(wpan["wpan.fcf_tree"][f"wpan.{end}_addr_mode"], 16) for end in ("dst", "src")]
         addresses = [
             wpan.get(f"wpan.{end}{16 if mode == 2 else 64}") if mode else None
@@ -100,6 +102,8 @@ def test_every_addressing_mode_agrees_with_tshark(tmp_path):
     ("name", "count"),
     [
         ("hart-test-dlt195.pcap", 87),
+        ("hart-one-join.pcap", 993),
+        ("hart-two-joins.pcap", 2774),
         ("zigbee-join-authenticate.pcap", 54),
         ("wpan_802_15_4_LLT_195_6lowpan.pcap", 84),
         ("6top-protocol-07.pcap", 83),
@@ -123,3 +127,18 @@ def test_the_wirelesshart_capture_over_the_air():
     assert [parse_claim(f["psdu"]) for f in receive(air).bursts] == [
         ("wirelesshart", 1229, "0x0001")
     ] * 87
+
+
+@pytest.mark.parametrize(
+    ("header", "claim"),
+    [("a5 07 ffff 3412", (None, "0x1234")), ("ad01 07 cdab ffff 3412", (0xABCD, "0x1234"))],
+)
+def test_multipurpose_frames_have_a_source(header, claim):
+    assert parse_claim(bytes.fromhex(f"{header} 0102 0000"))[1:] == claim
+
+
+def test_hc1_is_6lowpan_and_an_xbees_counter_is_no_protocol():
+    header = bytes.fromhex("6188 07 3233 0200 0100")
+    assert parse_claim(header + bytes.fromhex("42fb e000 1234 5678 0000"))[0] == "6lowpan"
+    text = b"temperature 21.5 C, humidity 40 %, battery 3.1 V"
+    assert {parse_claim(header + bytes([n, 0]) + text)[0] for n in range(256)} == {"ieee802154"}

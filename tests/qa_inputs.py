@@ -172,14 +172,13 @@ def test_with_no_frames_the_summary_says_why(air, tmp_path):
     ("changes", "cause"),
     [
         ({"sample_rate": None}, "--sample-rate"),
-        ({"sample_rate": 2e6}, "4 to 125 MS/s"),
+        ({"sample_rate": 1e6}, "2 to 125 MS/s"),
         ({"sample_rate": "fast"}, "cannot be read"),
         ({"datatype": "rf32_le"}, "is real"),
         ({"datatype": None}, "core:datatype"),
         ({"num_channels": 2}, "several inputs"),
         ({"captures": [{"frequency": None}]}, "--center-freq"),
         ({"captures": [{"frequency": 915e6}]}, "holds no whole"),
-        ({"captures": [{"datetime": "yesterday"}]}, "core:datetime"),
         ({"dataset": "../elsewhere"}, "beside the metadata"),
     ],
 )

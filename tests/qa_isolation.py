@@ -8,13 +8,16 @@ from dataclasses import replace
 
 import pytest
 
+from gnuradio.rff.identity.model import Model
 from gnuradio.rff.link import wire
 from gnuradio.rff.link.backlog import MOST_WAITING, Backlog
 from gnuradio.rff.link.clocks import ClockFollower
 from gnuradio.rff.link.hub import Hub
 from gnuradio.rff.messages import events
+from gnuradio.rff.messages.events import Alert
 from gnuradio.rff.outputs import Output
 from gnuradio.rff.outputs.pcapng import Pcapng
+from gnuradio.rff.phy import IMPAIRMENT_NAMES
 from gnuradio.rff.stages.reporting import Reporting
 from gnuradio.rff.worker import MOST_FRAMES
 from helpers import (
@@ -29,6 +32,7 @@ from helpers import (
     run,
     running,
     stop,
+    verify,
     wait_until,
 )
 
@@ -143,7 +147,7 @@ def test_a_receiver_that_is_stopped_is_an_alert(plant, tmp_path):
         running(*MONITOR, plant / "clean", *LIVE, "--forward", link, "--name=roof") as receiver,
     ):
         wait_until(lambda: only(logged(log), "frame"))
-        assert_refused(run(MONITOR, "--listen", link), "another verifier")
+        assert_refused(run(MONITOR, "--listen", link, "--no-state"), "another verifier")
         stop(receiver)
         wait_until(lambda: [a for a in only(logged(log), "not_listening") if a["receiver"]])
         stop(verifier)
@@ -261,3 +265,12 @@ def test_under_overload_enrolled_addresses_come_first(genuine):
         shed += backlog.add([*flood, genuine[0]])
     waiting = backlog.peek(MOST_WAITING)
     assert (sum(map(backlog.is_enrolled, waiting)), len(waiting) + shed) == (500, 50_000)
+
+
+def test_a_burst_whose_start_a_gap_has_cut_accuses_nobody(model_path, genuine):
+    frames = [replace(frame) for frame in genuine * 2]
+    edges = [n for n, name in enumerate(IMPAIRMENT_NAMES) if name.startswith("ramp")]
+    for frame in frames[-8:]:
+        frame.impairments = frame.impairments.copy()
+        frame.impairments[edges] = [0, 0, 0, 0, 0, 0.3, 1.3]
+    assert [e.kind for e in verify(Model.load(model_path), frames) if isinstance(e, Alert)] == []

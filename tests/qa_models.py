@@ -109,6 +109,7 @@ def test_a_trained_model_evaluates_and_runs_live(dataset, genuine, tmp_path, opt
         rff("evaluate", tmp_path / "m.onnx", save_dataset(tmp_path / "other", genuine), "--json")
     )
     assert report["mcc"] > 0.85
+    assert "flatter" in rff("evaluate", tmp_path / "m.onnx", dataset.folder)
     assert np.sum(report["confusion"]) == report["bursts"] == 240
     assert list(report["by_channel"]) == [str(channel) for channel in range(11, 26)]
     assert sum(rates["bursts"] for rates in report["by_snr_db"].values()) == 240

@@ -187,24 +187,16 @@ def test_a_model_reads_no_other_file(model, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 3}, "upgrade"),
+        ({"format_version": 4}, "upgrade"),
         ({"devices": [{"network": n, "source": "0x1"} for n in range(9)]}, "does not run"),
         ({"channels": 5}, "damaged"),
     ],
 )
 def test_unusable_metadata_is_refused(model_path, change, cause):
-    graph = onnx.load(model_path)
-    onnx.helper.set_model_props(
-        graph,
-        {
-            "rff": json.dumps(
-                json.loads(graph.metadata_props[0].value)
-                | change
-                | {"channels": change.get("channels", [11])}
-            )
-        },
-    )
-    onnx.save(graph, model_path)
+    model = Model.load(model_path)
+    text = json.dumps(json.loads(model.card.to_json()) | change)
+    model.card.to_json = lambda: text
+    model.save(model_path)
     with pytest.raises(RffError, match=cause):
         Model.load(model_path)
 

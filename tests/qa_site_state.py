@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import subprocess
 import time
 from dataclasses import replace
 
@@ -127,17 +128,9 @@ ROTATION = {f"0x{n:04x}": f"0x{n % 8 + 1:04x}" for n in range(1, 9)}
 
 
 @pytest.mark.parametrize(
-    "kind", ["identity_mismatch", "new_device", "readdressed", "known_radio_new_address", "moved"]
+    "kind", ["identity_mismatch", "new_device", "readdressed", "known_radio_new_address"]
 )
 def test_a_change_is_accepted_in_one_step_and_undone(model_path, genuine, forged, tmp_path, kind):
-    if kind == "moved":  # which takes a site with echoes
-        frames = [f for batch in simulate_days(Days(SiteRun.SITE), (0, 1.5)) for f in batch]
-        enrolled(frames[:480]).save(model_path)
-        genuine = frames[480:]
-
-    def elsewhere(frame):
-        return replace(frame, level_dbfs=frame.level_dbfs - 6 + 8 * np.sin(2.1 * frame.channel))
-
     stranger = sent_by(simulated(2, site=replace(SiteRun.SITE, seed=99)), "0x0005")
     frames = {
         "identity_mismatch": swapped(genuine, forged),
@@ -146,20 +139,18 @@ def test_a_change_is_accepted_in_one_step_and_undone(model_path, genuine, forged
         "known_radio_new_address": [
             replace(f, source="0x0042") if f.source == "0x0005" else f for f in genuine
         ],
-        "moved": [elsewhere(f) if f.source == "0x0005" else f for f in genuine],
     }[kind]
     before = revisions(model_path)
     with SiteRun(tmp_path / "state", model_path) as site:
-        gap_s = 7.5 if kind == "moved" else 0.01
-        site.hear(genuine[: 0 if kind == "moved" else None])
+        site.hear(genuine)
         site.time_s += 1
-        site.hear(frames * 2, gap_s)
+        site.hear(frames * 2)
         site.time_s += 11
         site.hear([])
         (found,) = incidents(site.state, "--active")
         assert found["kind"] == kind
         rff("incidents", "accept", found["id"], "work order 7", "--state", site.state)
-        site.hear([]), site.hear(frames[::-1], gap_s)
+        site.hear([]), site.hear(frames[::-1])
         assert [(i["state"], i["verdict"]) for i in incidents(site.state)] == [
             ("closed", "planned_change")
         ]
@@ -167,6 +158,28 @@ def test_a_change_is_accepted_in_one_step_and_undone(model_path, genuine, forged
     assert revisions(model_path) == before
     with pytest.raises(RffError, match="nothing has been accepted"):
         rff("incidents", "undo", found["id"], "--state", site.state)
+
+
+def test_a_move_is_accepted_and_undone(tmp_path):
+    hall, model, state = replace(SiteRun.SITE, room="hall"), tmp_path / "m.onnx", tmp_path / "state"
+    here, there = (
+        [f for batch in simulate_days(Days(replace(hall, layout=n)), (0, 3)) for f in batch]
+        for n in (0, 1)
+    )
+    enrolled([f for f in here if f.time < here[0].time + 3600]).save(model)
+    before, movers = revisions(model), ("0x0002", "0x0005", "0x0007")
+    frames = [f for f in there if f.source in movers] + [f for f in here if f.source not in movers]
+    frames = sorted((f for f in frames if f.time > here[0].time + 3600), key=lambda f: f.time)
+    with SiteRun(state, model, frames[0].time) as site:
+        site.hear(frames[: len(frames) // 2], 7.5)
+        moves = [i for i in incidents(state, "--active") if i["kind"] == "moved"]
+        assert moves and {move["source"] for move in moves} <= set(movers)
+        rff("incidents", "accept", moves[0]["id"], "--state", state)
+        site.hear([]), site.hear(frames[len(frames) // 2 :], 7.5)
+        assert moves[0]["source"] not in {i["source"] for i in incidents(state, "--active")}
+    assert revisions(model) != before
+    rff("incidents", "undo", moves[0]["id"], "--state", state)
+    assert revisions(model) == before
 
 
 def test_a_second_sender_cannot_be_accepted_as_a_replacement(plant, tmp_path):
@@ -333,6 +346,38 @@ def test_a_damaged_state_is_kept_and_rebuilt(model_path, genuine, forged, tmp_pa
     assert kinds == {"identity_mismatch", "state_repaired"}
     (kept,) = site.state.glob("site.db.damaged-*[0-9]")
     assert len(kept.read_bytes()) >= len(damaged)
+
+
+@pytest.mark.parametrize("page", ["journal", "journal_by_incident"])
+def test_people_can_act_again_after_damage_to_the_journal(
+    model_path, genuine, forged, tmp_path, page
+):
+    state = tmp_path / "state"
+
+    def close_and_hear_again(site):
+        (found,) = [i for i in incidents(state, "--active") if i["kind"] == "identity_mismatch"]
+        rff("incidents", "close", found["id"], "--state", state)
+        for _ in range(3):
+            time.sleep(0.45)
+            site.hear(swapped(genuine, forged))
+
+    with SiteRun(state, model_path) as site:
+        site.hear(swapped(genuine, forged))
+        close_and_hear_again(site)
+        with opened(state) as database:
+            query = "SELECT rootpage FROM sqlite_schema WHERE name = ?"
+            (number,) = database.execute(query, [page]).fetchone()
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        subprocess.run(
+            ["dd", "if=/dev/zero", f"of={state}/site.db", "bs=4096", f"seek={number - 1}",
+             "count=1", "conv=notrunc"],
+            check=True,
+        )  # fmt: skip
+        with pytest.raises(RffError, match="will repair"):
+            close_and_hear_again(site)
+        site.hear([])
+        close_and_hear_again(site)
+    assert [i["state"] for i in incidents(state) if i["source"]] == ["open", "closed", "closed"]
 
 
 def test_a_stored_state_opens_and_carries_on(genuine, forged, tmp_path):

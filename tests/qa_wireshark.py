@@ -73,6 +73,14 @@ def test_a_pipe_and_the_dissector(plant):
 
 
 @needs_shared
+@pytest.mark.parametrize("name", ["hart-one-join.pcap", "hart-two-joins.pcap"])
+def test_the_dissector_on_real_joins(name):
+    rows = fields(["-r", SHARED / "pcaps" / name, *DISSECTOR], "whart.type", "_ws.expert.message")
+    assert len(rows) in (993, 2774)
+    assert [row for row in rows if not row[0] or row[1]] == []
+
+
+@needs_shared
 def test_the_dissector_on_real_captures():
     hart = fields(
         ["-r", SHARED / "pcaps" / "hart-test-dlt195.pcap", *DISSECTOR],

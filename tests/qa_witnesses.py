@@ -150,6 +150,23 @@ def test_a_network_restart_or_a_looped_recording_is_no_replay(hall, morning, hon
         assert only(watch(hall, morning, sent), "replayed") == []
 
 
+@pytest.mark.parametrize("is_lost", [True, False])
+def test_samples_lost_unawares_are_no_replay_but_a_replay_still_is(hall, morning, honest, is_lost):
+    frames = [replace(frame) for frame in honest if 3 <= hour(frame) < 3.3]
+    early = [f for f in frames if f.source == "0x0001"][5:8]
+    frames = [
+        f for f in frames if f.source == "0x0001" or not early[0].time < f.time < early[2].time
+    ]
+    for frame in frames:
+        is_after = frame.time >= early[0].time + 0.1 or frame is early[0]
+        frame.sample = round((frame.time - frames[0].time - 0.1 * is_after * is_lost) * 4e6)
+    for frame in early:
+        frame.time, frame.sample = frame.time - 0.1, frame.sample - 400_000 * (not is_lost)
+    verifier = Verifier(hall, state=load_state(morning))
+    verifier.untimed.add(frames[0].receiver)
+    assert bool(only(verifier.process(frames), "replayed")) != is_lost
+
+
 def test_a_step_in_the_receivers_reference_or_gain_accuses_no_device(hall, morning, honest):
     def stepped(frame):
         cfo_hz = frame.cfo_hz + 4e-6 * channel_center_hz(frame.channel)

@@ -43,4 +43,11 @@ private:
     LineFit d_timing;
 };
 
+//! From the burst's start to the samples' end.
+inline int symbols_held(const Burst& burst)
+{
+    return (burst.samples.size - burst.start_index) / (symbol_s * burst.sample_rate_hz) +
+           0.25;
+}
+
 } // namespace gr::rff

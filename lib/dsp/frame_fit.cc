@@ -227,7 +227,8 @@ void FrameFit::read_pulses()
 
 void FrameFit::fit(const Burst& frame)
 {
-    RowPatterns::of_frame(frame.psdu, patterns);
+    RowPatterns::of_symbols(
+        frame.fragment.empty() ? packet_symbols(frame.psdu) : frame.fragment, patterns);
     row_count = patterns.size();
 
     const double row_step = row_s * frame.sample_rate_hz / (1 + frame.clock_ppm * 1e-6);
@@ -238,6 +239,8 @@ void FrameFit::fit(const Burst& frame)
     d_first_row = std::ceil(0.5 - frame.start_index / row_step);
     d_end_row = std::floor((frame.samples.size - frame.start_index) / row_step - 0.5);
 
+    if (!frame.fragment.empty())
+        d_end_row = std::min(d_end_row, row_count);
     remove_slow_phase();
     gather();
     invert_gram();

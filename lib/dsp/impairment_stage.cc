@@ -259,7 +259,8 @@ private:
 
     std::vector<Burst> run(const Burst& burst) override
     {
-        if (burst.psdu.size() < min_psdu_bytes || burst.psdu.size() > max_psdu_bytes)
+        if ((burst.psdu.size() < min_psdu_bytes && burst.fragment.empty()) ||
+            burst.psdu.size() > max_psdu_bytes)
             throw std::invalid_argument("burst has no usable PSDU");
         std::vector<Burst> frames{burst};
         Burst& frame = frames.front();

@@ -126,10 +126,11 @@ private:
 class PreambleStage : public Stage
 {
 public:
-    PreambleStage(bool keep_preamble, float min_correlation)
+    PreambleStage(bool keep_preamble, float min_correlation, bool fragments)
         : Stage({"carriers_no_preamble", "carriers_with_preamble", "preambles",
                  "mirrored_preambles"}),
-          d_keep_preamble(keep_preamble), d_min_correlation(min_correlation)
+          d_keep_preamble(keep_preamble), d_min_correlation(min_correlation),
+          d_fewest_symbols(fragments ? shr_symbols - 0.25 : header_symbols - 1)
     {
         if (!(min_correlation >= 0.1f && min_correlation < 1))
             throw std::invalid_argument("min_correlation must be from 0.1 to under 1");
@@ -169,7 +170,7 @@ private:
     std::vector<Burst> search(const Burst& burst)
     {
         const double rate_hz = burst.sample_rate_hz;
-        const double shortest_s = (header_symbols - 1) * symbol_s;
+        const double shortest_s = d_fewest_symbols * symbol_s;
         const int end =
             std::min(burst.search_end_index, burst.samples.size - shortest_s * rate_hz);
         int start = std::max(burst.search_begin_index, -shr_s * rate_hz);
@@ -224,7 +225,8 @@ private:
         for (int i = 0; i < shr_symbols; ++i)
             if (symbols.next(shr[i]) != shr[i] && i >= shr_symbols - 4)
                 return false;
-        frame.psdu_bytes = symbols.next_byte() & 0x7f;
+        const bool has_length = symbols_held(frame) >= header_symbols;
+        frame.psdu_bytes = has_length ? symbols.next_byte() & 0x7f : max_psdu_bytes;
         return frame.psdu_bytes >= min_psdu_bytes;
     }
 
@@ -244,12 +246,16 @@ private:
     //! flattened.
     double remaining_offset_hz(const Burst& frame) const
     {
+        const int count =
+            std::min({2 + 2 * frame.psdu_bytes, 96, symbols_held(frame) - shr_symbols});
+        if (count < 4)
+            return 0;
         Despreader symbols(d_matched, frame);
         for (int known : shr)
             symbols.next(known);
         LineFit phases;
         double phase = 0;
-        for (int i = 0; i < std::min(2 + 2 * frame.psdu_bytes, 96); ++i) {
+        for (int i = 0; i < count; ++i) {
             const Complex before = symbols.prompt();
             symbols.next();
             phase += std::arg(symbols.prompt() * std::conj(before));
@@ -260,6 +266,7 @@ private:
 
     const bool d_keep_preamble;
     const float d_min_correlation;
+    const double d_fewest_symbols;
     int d_patience = 0;
     std::optional<ShrScores> d_scores;
     Interpolator d_matched;
@@ -268,9 +275,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<Stage> make_preamble_stage(bool keep_preamble, float min_correlation)
+std::unique_ptr<Stage> make_preamble_stage(bool keep_preamble, float min_correlation,
+                                           bool fragments)
 {
-    return std::make_unique<PreambleStage>(keep_preamble, min_correlation);
+    return std::make_unique<PreambleStage>(keep_preamble, min_correlation, fragments);
 }
 
 } // namespace gr::rff

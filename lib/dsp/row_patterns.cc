@@ -70,9 +70,9 @@ const RowPatterns& RowPatterns::table()
     return made;
 }
 
-void RowPatterns::of_frame(const std::vector<uint8_t>& psdu, std::vector<uint16_t>& rows)
+void RowPatterns::of_symbols(const std::vector<uint8_t>& symbols,
+                             std::vector<uint16_t>& rows)
 {
-    const std::vector<uint8_t> symbols = packet_symbols(psdu);
     const int last = symbols.size() - 1;
     rows.resize(symbols.size() * symbol_rows);
     for (int i = 0; i <= last; ++i)

@@ -18,7 +18,8 @@ struct RowPatterns {
     static constexpr int term_count = 16, constant_term = 15;
 
     static const RowPatterns& table();
-    static void of_frame(const std::vector<uint8_t>& psdu, std::vector<uint16_t>& rows);
+    static void of_symbols(const std::vector<uint8_t>& symbols,
+                           std::vector<uint16_t>& rows);
 
     std::vector<uint16_t> possible;
     //! Eight chips, seven products of three adjoining chips, and a constant.

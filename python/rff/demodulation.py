@@ -9,8 +9,12 @@ from .messages import Frame, from_fields
 class Demodulator:
     """Samples in memory to measured frames, through the C++ classes that the blocks use."""
 
-    def __init__(self, keep_preamble: bool = True) -> None:
-        self._stages = native.frame_stages(keep_preamble)
+    def __init__(
+        self, keep_preamble: bool = True, keep_samples: bool = False, fragments: bool = False
+    ) -> None:
+        """With `fragments` it gives only frames that the samples' end cuts short, unchecked."""
+        self._stages = (native.fragment_stages if fragments else native.frame_stages)(keep_preamble)
+        self._keep_samples = keep_samples
 
     def __call__(
         self, samples: np.ndarray, sample_rate_hz: float, center_hz: float, detect: bool = True
@@ -20,6 +24,13 @@ class Demodulator:
             stage.restart()
         plan = native.BandPlan(sample_rate_hz, center_hz)
         decoded = native.process_samples(
-            np.asarray(samples, np.complex64), "cf32", plan, self._stages, detect, False
+            np.asarray(samples, np.complex64),
+            "cf32",
+            plan,
+            self._stages,
+            detect,
+            self._keep_samples,
         )
-        return [frame for frame in map(from_fields, decoded) if isinstance(frame, Frame)]
+        # A fragment may end before its first byte.
+        messages = (from_fields({"psdu": b""} | fields) for fields in decoded)
+        return [frame for frame in messages if isinstance(frame, Frame)]

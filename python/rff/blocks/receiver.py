@@ -5,8 +5,8 @@ from collections.abc import Collection
 from gnuradio import gr
 
 from .. import rff_python as native
-from ..files.samples import COMPONENTS
 from ..phy import covered_channels
+from ..recordings.samples import COMPONENTS
 
 
 class receiver(gr.hier_block2):

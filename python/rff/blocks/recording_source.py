@@ -8,9 +8,10 @@ import pmt
 from gnuradio import gr
 
 from .. import rff_python as native
-from ..files.player import Mark, Player, open_as
-from ..files.recording import Recording
-from ..files.samples import COMPONENTS, block_format
+from ..recordings.opening import open_as
+from ..recordings.player import Mark, Player
+from ..recordings.recording import Recording
+from ..recordings.samples import COMPONENTS, block_format
 from .base import Guarded
 
 _READ_SAMPLES = 1 << 17

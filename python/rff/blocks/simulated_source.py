@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from ..files.recording import open_recording
+from ..recordings.opening import open_recording
 from ..sim.plant import Site, Traffic
 from ..sim.receiver import Receiver
 from ..sim.scene import write_plant

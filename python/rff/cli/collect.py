@@ -40,10 +40,18 @@ def run(options: argparse.Namespace) -> None:
     with Recorder(options.output, options.expect, math.inf) as recorder:
         gather(options, recorder.take, keep_preamble=True, keep_samples=options.whole_bursts)
     counts = recorder.counters
+    if not counts["frames_recorded"] + recorder.repeats:
+        others = counts["frames_unexpected"]
+        raise RffError(
+            f"no burst to keep: all {others} are from addresses that --expect lacks"
+            if others
+            else "no burst to keep: no frame names a sender; rff_monitor.py will say why"
+        )
+    repeats = f", {recorder.repeats} already there" * bool(recorder.repeats)
     unexpected = (
         f", {counts['frames_unexpected']} from other addresses left out" if options.expect else ""
     )
     print(
-        f"{options.output}: {counts['frames_recorded']} bursts added{unexpected}; "
+        f"{options.output}: {counts['frames_recorded']} bursts added{repeats}{unexpected}; "
         f"{recorder.count} in all"
     )

@@ -22,7 +22,9 @@ EXAMPLES = ("rff doctor", "rff doctor --sample-rate 20e6")
 _PACKAGES = {
     "numpy": "numpy", "scipy": "scipy", "sklearn": "scikit-learn", "onnx": "onnx",
     "onnxruntime": "onnxruntime", "zmq": "pyzmq", "matplotlib": "matplotlib",
-    "prometheus_client": "prometheus-client", "tqdm": "tqdm",
+    "prometheus_client": "prometheus-client", "tqdm": "tqdm", "flask": "flask",
+    "cheroot": "cheroot", "plotly": "plotly", "charset_normalizer": "charset-normalizer",
+    "cryptography": "cryptography", "h5py": "h5py", "soundfile": "soundfile",
 }  # fmt: skip
 _TRIAL_S = 0.2
 

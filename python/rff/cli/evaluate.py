@@ -32,7 +32,7 @@ def _rates_table(heading: str, groups: dict[str, dict[str, Any]]) -> str:
         (heading, "bursts", "MCC", "genuine accepted", "forgeries rejected"),
         (
             (
-                group, r["bursts"], f"{r['mcc']:.3f}",
+                group, r["bursts"], "undefined" if r["mcc"] is None else f"{r['mcc']:.3f}",
                 words.percent(r["genuine_accepted"]), words.percent(r["forgeries_rejected"]),
             )
             for group, r in groups.items()
@@ -47,6 +47,8 @@ def run(options: argparse.Namespace) -> None:
     if options.json:
         print(json.dumps(report))
         return
+    if share := report["trained_share"]:
+        print(f"these hold about {share:.0%} of its training bursts, so the figures flatter it\n")
     names = report["devices"]
     print(
         _rates_table("radios", {report["origin"]: report}),

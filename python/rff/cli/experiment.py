@@ -5,9 +5,10 @@ from pathlib import Path
 
 from .. import words
 from ..errors import RffError
-from ..research import results
+from ..research import result_page, results
 from ..research.experiments import EXPERIMENTS, Plan, run_experiment
 from ..research.grids import SIZES
+from ..research.own_models import OwnModel
 from ..research.recipe import PAPER_MODELS, TITLES
 from . import common
 from .simulate import add_site_options, site_from
@@ -34,8 +35,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--models",
         type=common.words,
         metavar="LIST",
-        help=f"of {','.join(TITLES)}; default: the paper's four, or mda,site for aci and receivers",
+        help=f"of {','.join(TITLES)}; default: the paper's four, or mda,site for aci and "
+        "receivers. FILE.py:CLASS is your own",
     )
+    add("--repeats", type=common.count, help="each with its own split; default: 3, or 1 if tiny")
     add("--size", choices=SIZES, default="reduced", help="default: %(default)s")
     add("--split-by", choices=("burst", "day", "receiver"), default="burst")
     add("--scheduler", metavar="ADDRESS", help="of a Dask cluster whose workers see the same paths")
@@ -56,8 +59,14 @@ def run(options: argparse.Namespace) -> None:
             options.models or (PAPER_MODELS if name in ("a", "b", "c") else ("mda", "site"))
         )
     )
-    if unknown := set(models) - set(TITLES):
-        raise RffError(f"there is no model {min(unknown)!r}; choose from {', '.join(TITLES)}")
+    own = {text: OwnModel.named(text) for text in models if ":" in text}
+    if unknown := set(models) - set(TITLES) - own.keys():
+        raise RffError(
+            f"there is no model {min(unknown)!r}; choose from {', '.join(TITLES)} or FILE.py:CLASS"
+        )
+    models = [own[text].name if text in own else text for text in models]
+    if len(set(models)) < len(models):
+        raise RffError("two models have the same name")
     plan = Plan(
         name,
         options.output,
@@ -69,12 +78,15 @@ def run(options: argparse.Namespace) -> None:
         options.seed,
         options.split_by,
         options.scheduler,
+        options.repeats,
+        list(own.values()),
     )
     dataset, cells = run_experiment(plan)
     origin = "simulated" if dataset.simulated else "real"
     stem = options.output / f"experiment_{name}"
     results.write_csv(stem.with_suffix(".csv"), cells, origin)
-    results.write_page(stem.with_suffix(".html"), plan, dataset, cells)
+    result_page.write_page(stem.with_suffix(".html"), plan, dataset, cells)
     print(f"{EXPERIMENTS[name]}, on {origin} radios")
     print(words.table(*results.summary_table(name, cells)))
+    print(results.training_sizes(cells))
     print(f"{stem}.html\n{stem}.csv")

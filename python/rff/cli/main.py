@@ -21,6 +21,7 @@ COMMANDS = {
     "replay": "judge an alert's evidence, or a dataset, again",
     "report": "write one HTML page on the site's state, event logs or recordings",
     "collect": "store validated bursts in a dataset",
+    "import": "store labelled bursts from NumPy, MATLAB, HDF5 or SigMF in a dataset",
     "dataset": "summarise, export or salvage a dataset",
     "train": "train one of the paper's four models",
     "calibrate": "make your own ONNX classifier usable by the monitor",

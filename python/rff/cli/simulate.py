@@ -9,10 +9,11 @@ from typing import cast
 
 from ..errors import RffError
 from ..files.dataset_writer import DatasetWriter
-from ..files.recording import open_recording, sigmf_paths
-from ..files.samples import COMPONENTS
 from ..phy import HART_CHANNELS, covered_channels
 from ..protocol.claims import parse_address
+from ..recordings.opening import open_recording
+from ..recordings.samples import COMPONENTS
+from ..recordings.sigmf import sigmf_paths
 from ..sim.air import Tuning
 from ..sim.bursts import Conditions, fill_dataset
 from ..sim.day_files import CAPTURE_S, SAMPLE_RATE_HZ, simulate_days, write_days

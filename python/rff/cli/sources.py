@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, TypeVar
 
-from ..files.recording import SIGMF_DATATYPES
+from ..recordings.recording import FORMATS
 from ..service.collection import Taker, gather_frames
 from ..service.config import InputConfig
 from . import common
@@ -13,12 +13,17 @@ from . import common
 Config = TypeVar("Config", bound=InputConfig)
 
 
-def add_recording_options(group: argparse._ActionsContainer) -> None:
+def add_recording_options(group: argparse._ActionsContainer, has_swap: bool = True) -> None:
     add = group.add_argument
-    add("--format", dest="sample_format", choices=SIGMF_DATATYPES, help="of a raw file's samples")
     add(
-        "--sample-rate", dest="sample_rate_hz", type=common.hertz, metavar="HZ", help="4e6 to 125e6"
+        "--format",
+        dest="sample_format",
+        metavar="FORMAT",
+        help=f"of raw samples: {', '.join(FORMATS)}",
     )
+    if has_swap:
+        add("--swap-iq", action="store_true", help="a recording has Q before I")
+    add("--sample-rate", dest="sample_rate_hz", type=common.hertz, metavar="HZ", help="up to 125e6")
     add(
         "--center-freq",
         dest="center_hz",

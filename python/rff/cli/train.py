@@ -3,10 +3,12 @@
 import argparse
 from pathlib import Path
 
+from tqdm import tqdm
+
 from .. import words
 from ..files.dataset import Dataset
 from ..files.model_file import save_model
-from ..research.recipe import PAPER_MODELS, TITLES, Recipe
+from ..research.recipe import PAPER_MODELS, TITLES, Epoch, Recipe
 from ..research.splits import FEWEST_BURSTS
 from ..research.training import train
 from . import common
@@ -43,6 +45,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _show(epoch: Epoch) -> None:
+    tqdm.write("epoch {}: loss {:.4f}; held out: loss {:.4f}, MCC {:.3f}".format(*epoch))
+
+
 def run(options: argparse.Namespace) -> None:
     common.check_output(options.output, ".onnx")
     recipe = Recipe(
@@ -55,7 +61,7 @@ def run(options: argparse.Namespace) -> None:
     )
     checkpoint = Path(f"{options.output}.checkpoint")
     dataset = Dataset(options.dataset)
-    model = train(dataset, options.model, recipe, checkpoint)
+    model = train(dataset, options.model, recipe, checkpoint, _show)
     save_model(model, options.output)
     checkpoint.unlink(missing_ok=True)
     if left_out := [identity for identity in dataset.identities if identity not in model.index]:

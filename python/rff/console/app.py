@@ -16,10 +16,10 @@ from ..errors import RffError, one_line
 from ..files.device_list import MOST_BYTES
 from ..state import queries
 from ..state.actions import Missing
-from ..state.database import connect
+from ..state.database import connect, reported
 from . import rendering
 from .access import Guesses, access, csrf_token
-from .api import api
+from .api import api, state_folder
 from .enrolment_pages import enrolment
 from .pages import pages
 
@@ -51,6 +51,8 @@ def _explain(error: Exception) -> Any:
     else:
         code = 404 if isinstance(error, Missing) else 400 if isinstance(error, RffError) else 503
         text = one_line(error)
+        if isinstance(error, sqlite3.DatabaseError):
+            text = reported(state_folder(), error)
     if request.path.startswith("/api/"):
         return jsonify(error=text), code
     if code == 503:  # so that the page does not read the database again

@@ -1,5 +1,6 @@
 """Datasets of validated bursts: a folder of append-only files. See docs/formats.md."""
 
+import json
 import logging
 import os
 import zlib
@@ -9,7 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ..errors import RffError
+from ..identity.inputs import INPUTS, make_input
 from ..messages import Frame
+from ..messages.stream import KEY_FIELDS, burst_key
 from ..protocol.claims import Identity, parse_claim
 from . import dataset_layout as layout
 from .dataset_layout import (
@@ -22,9 +26,13 @@ from .dataset_layout import (
     Damaged,
 )
 
-__all__ = ["LABELS", "Dataset"]
+__all__ = ["LABELS", "Dataset", "burst_keys"]
 _BATCH = 1024
 _log = logging.getLogger(__name__)
+
+
+def burst_keys(labels: np.ndarray) -> list[bytes]:
+    return list(map(burst_key, *(labels[name].tolist() for name in KEY_FIELDS)))
 
 
 class Dataset:
@@ -83,6 +91,13 @@ class Dataset:
         """Each burst's place in `identities`."""
         return self._classes[1]
 
+    @property
+    def names(self) -> list[str]:
+        """Of `identities`: the label that each was imported under, or else its address."""
+        path = self.folder / layout.NAMES_FILE
+        imported = json.loads(path.read_bytes()) if path.exists() else {}
+        return [imported.get(i.source, str(i)) for i in self.identities]
+
     def _read(self, name: str, rows: np.ndarray) -> np.ndarray:
         # Mapped pages would count against the process, so rows are read instead.
         table = np.zeros(len(rows), TABLES[name])
@@ -125,6 +140,19 @@ class Dataset:
         return np.flatnonzero(is_intact)
 
     def columns(self, rows: np.ndarray, names: Iterable[str]) -> dict[str, np.ndarray]:
+        """Models' inputs as they take them, and any other stored field."""
+        sources = {name: INPUTS[name].column if name in INPUTS else name for name in names}
+        stored = self.stored(np.asarray(rows), sources.values())
+        if unknown := set(sources.values()) - stored.keys():
+            raise RffError(f"a dataset has no column {min(unknown)!r}")
+        return {n: make_input(n, stored) if n in INPUTS else stored[n] for n in sources}
+
+    def __getitem__(self, row: int) -> tuple[np.ndarray, int]:
+        """The preamble and its device's place in `identities`, as a DataLoader wants them."""
+        device = int(self.devices[row])
+        return self.columns(np.array([row]), ["preamble"])["preamble"][0], device
+
+    def stored(self, rows: np.ndarray, names: Iterable[str]) -> dict[str, np.ndarray]:
         wanted = set(names)
         columns = {name: self.extras[name][rows] for name in wanted & COLUMNS.keys()}
         for file_name, row in TABLES.items():
@@ -137,7 +165,7 @@ class Dataset:
         """As the receiver gave them, less the whole bursts."""
         scalars = [*LABELLED, *COLUMNS, "network", "source", "receiver", "psdu_bytes"]
         arrays = ["psdu", "impairments", "impairment_variance"] + ["preamble"] * with_preambles
-        columns, frames = self.columns(rows, scalars + arrays), []
+        columns, frames = self.stored(rows, scalars + arrays), []
         for i, values in enumerate(zip(*(columns[n].tolist() for n in scalars), strict=True)):
             fields = dict(zip(scalars, values, strict=True))
             fields |= {name: columns[name][i].copy() for name in arrays}

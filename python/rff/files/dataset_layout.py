@@ -15,7 +15,7 @@ from ..phy import CHANNELS, IMPAIRMENT_NAMES, MAX_PSDU_BYTES, WINDOW_LENGTH
 FORMAT_VERSION = 2
 MANIFEST, LABELS_FILE, DETAILS_FILE = "dataset.json", "labels.bin", "details.bin"
 PREAMBLES_FILE, WHOLE_BURSTS_FILE = "preambles.sigmf-data", "bursts.sigmf-data"
-CHECKSUMS_FILE = "checksums.bin"
+CHECKSUMS_FILE, NAMES_FILE = "checksums.bin", "names.json"
 WHOLE_BURST_LEAD = 2000
 """Samples kept before a whole burst's first chip."""
 

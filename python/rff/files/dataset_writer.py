@@ -22,9 +22,9 @@ from ..errors import RffError
 from ..messages import Frame
 from ..phy import IMPAIRMENT_NAMES, MAX_PSDU_BYTES, WINDOW_RATE_HZ, air_time_s
 from . import dataset_layout as layout
+from .annotations import describe_whole_bursts
 from .dataset import Dataset
 from .dataset_layout import CHECKSUMS, COLUMNS, LABELS_FILE, MANIFEST, TABLES, WHOLE_BURSTS_FILE
-from .recording import sigmf_global
 
 _WHOLE_BURST_TAIL = 200
 _COMMIT_S = 10.0
@@ -54,11 +54,8 @@ def _create(folder: Path) -> None:
             raise layout.Damaged(folder, f"{MANIFEST} is missing")
         if path.name not in (*_FILES, *_META_FILES) and not path.name.startswith(f".{MANIFEST}"):
             raise RffError(f"{folder} holds other files and is not a dataset")
-    header = sigmf_global("cf32_le", WINDOW_RATE_HZ, simulated=False)
-    del header["rff:simulated"]  # each burst has its own flag
-    meta = {"global": header, "captures": [{"core:sample_start": 0}], "annotations": []}
     for name in _META_FILES:
-        (folder / name).write_text(json.dumps(meta, indent=1))
+        (folder / name).write_bytes(describe_whole_bursts(np.zeros(0, layout.LABELS)))
     _write_manifest(folder, 0)
 
 
@@ -233,5 +230,9 @@ class DatasetWriter:
 
     def close(self) -> None:
         self._commit()
+        with suppress(OSError):  # the labels have it all, and the next writer tries again
+            if self._burst_end and self._is_as_left():
+                labels = np.fromfile(self.folder / LABELS_FILE, layout.LABELS)
+                write_atomically(self.folder / "bursts.sigmf-meta", describe_whole_bursts(labels))
         self._held.close()
         self._files = {}

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ from .parameters import Parameters
 
 FORMAT_VERSION = 3
 METADATA_KEY = "rff"
+_SAMPLED_BURSTS = 64
 
 
 @dataclass
@@ -146,6 +148,10 @@ class Card:
     makes: list[dict[str, Any]] = field(default_factory=list)
     listed: list[list[Any]] = field(default_factory=list)
     """The device list's addresses that are not enrolled: line, network, source and tag."""
+    narrow_hz: float | None = None
+    """That of its bursts. A burst cut to another width has another fingerprint."""
+    sampled_bursts: list[str] = field(default_factory=list)
+    """The keys of some that it was made from, so that scoring it on them is noticed."""
     format_version: int = FORMAT_VERSION
 
     @property
@@ -158,6 +164,9 @@ class Card:
                 "the model is of simulated radios, and this input is not from `rff simulate`; "
                 "enrol the real ones, or give --allow-simulated-model"
             )
+
+    def sample_bursts(self, keys: Sequence[bytes]) -> None:
+        self.sampled_bursts = [key.hex() for key in keys[:: len(keys) // _SAMPLED_BURSTS + 1]]
 
     def inherit(self, earlier: "Card") -> None:
         """Takes over the history of the model that this replaces, and what people said of each

@@ -25,7 +25,8 @@ _SEASON_SIGMA = 5.0
 """Of a season's drift, as the rms over the axes: about a swing of 100 degrees."""
 
 
-def _check_origin(model: Model, simulated: bool) -> None:
+def _check_origin(model: Model, bursts: Bursts, simulated: bool) -> None:
+    enrolment.shared_narrow_hz(bursts, model.card.narrow_hz)
     if simulated != (model.card.origin == "simulated"):
         raise RffError(enrolment.MIXED)
 
@@ -48,7 +49,7 @@ def _check_one_radio(model: Model, identity: Identity, frames: Sequence[Frame]) 
 def with_devices(model: Model, bursts: Bursts, simulated: bool, action: str) -> Model:
     """Adds or replaces devices."""
     entries = entries_of(model)
-    _check_origin(model, simulated)
+    _check_origin(model, bursts, simulated)
     for identity, frames in bursts.items():
         _check_one_radio(model, identity, frames)
     record(model.card, action, list(bursts))
@@ -103,7 +104,7 @@ def with_season(model: Model, bursts: Bursts, simulated: bool) -> tuple[Model, l
     Also returns the devices left as they were, because another radio may have sent theirs.
     """
     entries, widened, refused = entries_of(model), [], []
-    _check_origin(model, simulated)
+    _check_origin(model, bursts, simulated)
     for identity, frames in bursts.items():
         if identity not in entries:
             continue

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import RffError
 from ..messages import Frame
+from ..messages.stream import key_of
 from ..phy import CHANNELS
 from ..progress import progress
 from ..protocol.claims import Identity
@@ -25,7 +26,7 @@ from .model import SITE_KIND, Model, makes_of
 from .protection import assess
 from .site_graph import build_graph, read_fingerprints
 from .two_radios import second_radio
-from .verdicts import flaw
+from .verdicts import flaw, narrow_hz_of
 
 KIND = SITE_KIND
 FEWEST_BURSTS = 5
@@ -166,6 +167,13 @@ def add_devices(
     return model
 
 
+def shared_narrow_hz(bursts: Bursts, *others: float | None) -> float | None:
+    widths_hz = {narrow_hz_of(frame) for frames in bursts.values() for frame in frames}
+    if len(widths_hz := widths_hz.union(others)) > 1:
+        raise RffError("bursts recorded at under 4 MS/s cannot share a model with another rate's")
+    return next(iter(widths_hz), None)
+
+
 def enrol(bursts: Bursts, simulated: bool, listed: Mapping[Identity, str] | None = None) -> Model:
     """`listed` gives the EUI-64 of short addresses, where a device list has both."""
     aliases = find_aliases(bursts) | dict(listed or {})
@@ -181,5 +189,9 @@ def enrol(bursts: Bursts, simulated: bool, listed: Mapping[Identity, str] | None
             f"a model holds 1 to {MOST_DEVICES}"
         )
     card = Card(KIND, "simulated" if simulated else "real", [], list(CHANNELS))
+    card.sample_bursts(
+        [key_of(f) for frames in merged.values() for f in frames[:: len(frames) // 64 + 1]]
+    )
+    card.narrow_hz = shared_narrow_hz(bursts)
     record(card, "enrol", list(merged))
     return add_devices(card, {}, merged, aliases)

@@ -14,13 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .parameters import Parameters
-from .priors import PRIOR
+from .priors import PRIOR, STEADY
 
 _FREEDOM = PRIOR.freedom.astype(np.float32)
 _TRACKED = (PRIOR.freedom > 2).astype(np.float32)
 """Power before and after the frame follows the path's fades, so only verdicts weigh it."""
 _HALF_EXPONENTS = _TRACKED * (_FREEDOM + 1) / 2
 _OUTLIER_VARIANCE = 9.0
+_AT_THE_EDGES = (~STEADY).astype(np.float32)
+"""A gap in the samples can cut a burst's start and leave its FCS good, and not every driver marks
+its gaps. So these terms may be anybody's, in one frame."""
 _FAR_SIGMA = 4.0
 _MOST_SIGMA = 2.5
 """An innovation is cut to this, so one frame moves a track little."""
@@ -129,14 +132,14 @@ class HardwareTrack:
             [
                 honest,
                 _OUTLIER_VARIANCE * honest,
+                honest + spreads.any_make * _AT_THE_EDGES,
                 honest + spreads.same_make,
                 honest + spreads.any_make,
             ]
         )
-        usual, noisy, same_make, any_make = log_densities(unbiased - self.drift, rows)
-        return Innovation(
-            unbiased, variance, _with_outliers(usual, noisy, parameters), same_make, any_make
-        )
+        usual, noisy, cut, same_make, any_make = log_densities(unbiased - self.drift, rows)
+        either = _with_outliers(usual, log_add(noisy, cut), parameters)
+        return Innovation(unbiased, variance, either, same_make, any_make)
 
     def starts_far(self, seen: Innovation) -> bool:
         """Whether a link's first frames have a term far out. Only repeats can tell that from an

@@ -1,7 +1,7 @@
 """The slot clock's part of the sequential test, and its incidents."""
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from typing import TYPE_CHECKING
 
 from ..messages import Event, Frame
@@ -10,7 +10,7 @@ from .card import Device
 from .hardware import log_add
 from .incidents import KeepEvidence, closing, subject
 from .site_state import Incident, Replays
-from .slot_clock import MISFIT_NATS, STEADY_FRAMES, Misfit, SlotClock
+from .slot_clock import MISFIT_NATS, STEADY_FRAMES, Misfit, SlotClock, TimeBase
 from .tracker import Tracker
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ class ReplayWatch:
         self._model, self._tracker, self._keep_evidence = model, tracker, keep_evidence
         self._cases = tracker.state.replays
         self._untimed = untimed
+        self._time_bases: dict[str, TimeBase] = defaultdict(TimeBase)
         self._recent: dict[str, deque[Frame]] = {}
         self._context: dict[str, dict[float, Frame]] = {}
         """By device: the network's frames around its misfits, which show the clock."""
@@ -40,6 +41,9 @@ class ReplayWatch:
     def observe(self, frame: Frame, device: Device) -> list[Event]:
         clocks, network = self._tracker.receiver(frame.receiver).clocks, str(device.network)
         clock = clocks.get(network) or clocks.setdefault(network, SlotClock())
+        if frame.receiver in self._untimed and self._time_bases[frame.receiver].has_stepped(frame):
+            for each in clocks.values():
+                each.forget_misfits()
         misfits, raised = clock.observe(frame, device.key), []
         # Without time stamps, a short loss of samples puts every sender off the clock alike.
         if frame.receiver in self._untimed and len({misfit.device for misfit in misfits}) > 1:

@@ -63,6 +63,25 @@ class Phase:
         )
 
 
+class TimeBase:
+    """A receiver without time stamps loses samples unawares, and later sets its time right. The
+    frames in between are off the slot clock through no fault of their senders."""
+
+    def __init__(self) -> None:
+        self._first = self._last = (0, math.nan)
+
+    def has_stepped(self, frame: Frame) -> bool:
+        (first_sample, first_s), (last_sample, last_s) = self._first, self._last
+        period_s = (last_s - first_s) / (last_sample - first_sample or math.nan)
+        error_s = frame.time - last_s - period_s * (frame.sample - last_sample)
+        has_stepped = abs(error_s) > 2e-3 + _RATE_ERROR * abs(frame.time - last_s)
+        has_stepped |= math.isnan(last_s) or (frame.sample < last_sample) != (frame.time < last_s)
+        self._last = frame.sample, frame.time
+        if has_stepped:
+            self._first = self._last
+        return has_stepped
+
+
 @dataclass
 class SlotClock:
     """A frame off the clock is held against its address only once a later, fresh frame shows
@@ -115,6 +134,9 @@ class SlotClock:
         shown = [earlier for earlier in self.pending if earlier.time_s < time_s]
         self.pending = [later for later in self.pending if later.time_s >= time_s]
         return shown
+
+    def forget_misfits(self) -> None:
+        self.pending, self.since_restart, self.old_clock = [], [], None
 
     def _consider(self, phase_s: float, time_s: float) -> None:
         candidate = self.candidate

@@ -23,7 +23,13 @@ def flaw(frame: Frame) -> str | None:
     return "interference" if frame.interference else None
 
 
+def narrow_hz_of(frame: Frame) -> float | None:
+    return float(round(frame.narrow_hz)) if frame.narrow_hz > 0 else None
+
+
 def out_of_range(frame: Frame, card: Card) -> str | None:
+    if (card.narrow_hz or frame.narrow_hz > 0) and narrow_hz_of(frame) != card.narrow_hz:
+        return "too_narrow"
     if frame.channel not in card.channels:
         return "channel_not_enrolled"
     return "too_weak" if frame.snr_db < card.min_snr_db else None

@@ -9,7 +9,7 @@ _LEAST_COVERAGE = 0.9
 _FIRST_WAIT_S, _FEWEST_HEARINGS = 300.0, 4
 ADVICE = {
     "no_samples": "no samples arrive, or all are zero; check the radio and its cable",
-    "swapped_iq": "preambles arrive mirrored; I and Q are swapped",
+    "swapped_iq": "preambles arrive mirrored; I and Q are swapped (for a recording: --swap-iq)",
     "clipping": "the input clips; lower the gain",
     "bad_fcs": "preambles are found but their frames fail the FCS; too weak, or interference",
     "noise_only": "no 802.15.4 signal is heard; check antenna, gain, rate and centre frequency",

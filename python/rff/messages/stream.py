@@ -1,6 +1,7 @@
 """What flows from the receiver: bursts, frames, and statuses about them."""
 
 import math
+import struct
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal, TypedDict
 
@@ -152,6 +153,10 @@ class Frame(Burst):
         ),
     ] = False
     simulated: Annotated[bool, _flag("The input is from the simulator")] = False
+    narrow_hz: Annotated[
+        float,
+        Spec("Its recording's rate, if that is under 4 MS/s", "<f4", (2e6, 4e6), "if set", 0),
+    ] = math.nan
 
     verdict: Annotated[
         Verdict | None, Spec("[Of this burst's hardware](formats.md#verdicts)", json="always")
@@ -249,3 +254,13 @@ class Status(Summary):
     def count(self, counters: dict[str, int]) -> None:
         for name, count in counters.items():
             self.counters[name] = self.counters.get(name, 0) + count
+
+
+KEY_FIELDS = ("sample", "cfo_hz", "snr_db", "correlation")
+_KEY = struct.Struct("<qfff")
+burst_key = _KEY.pack
+"""Of the values of KEY_FIELDS. It tells one burst from any other, whatever it is labelled."""
+
+
+def key_of(frame: Frame) -> bytes:
+    return burst_key(*(getattr(frame, name) for name in KEY_FIELDS))

@@ -71,7 +71,7 @@ def _make_appendable(path: Path) -> None:
 
         def is_block(place: int) -> bool:
             length = word_at(place + 4)
-            return 12 <= length <= size - place and word_at(place + length - 4) == length
+            return 12 <= length <= size - place <= size and word_at(place + length - 4) == length
 
         ends_well = is_block(size - word_at(size - 4)) and word_at(size - 4) >= 12
         file.seek(0)

@@ -7,6 +7,7 @@ from ..errors import RffError
 from . import mac, wirelesshart
 
 PROTOCOLS = ("ieee802154", "wirelesshart", "zigbee", "6lowpan")
+_IPV6_AND_HC1 = (0x41, 0x42)
 
 
 class Identity(NamedTuple):
@@ -20,15 +21,31 @@ class Identity(NamedTuple):
         return -1 if self.network is None else self.network, self.source
 
 
+# An XBee's payload begins with a counter and a zero, so a zero second byte needs more evidence.
+
+
+def _is_zigbee(header: mac.Header, payload: bytes) -> bool:
+    if len(payload) < 8 or payload[0] >> 2 & 15 != 2 or payload[0] & 3 > 1 or payload[1] >= 0x40:
+        return False
+    ends = mac.format_address(payload[2:4]), mac.format_address(payload[4:6])
+    return payload[1] != 0 or header.destination == ends[0] or header.source == ends[1]
+
+
+def _is_6lowpan(payload: bytes) -> bool:
+    if len(payload) < 2 or not (payload[0] in _IPV6_AND_HC1 or 0x60 <= payload[0] < 0xE8):
+        return False
+    # With a zero, IPHC has both IPv6 addresses in full, and few of those lack a zero group.
+    return payload[1] != 0 or (payload[0] < 0x80 and len(payload) > 34 and b"\0\0" in payload[2:40])
+
+
 def _protocol(psdu: bytes, header: mac.Header) -> str:
     payload = header.payload
     if header.frame_type == mac.DATA and payload:
         if wirelesshart.is_dlpdu(psdu, payload):
             return "wirelesshart"
-        zigbee_version = payload[0] >> 2 & 15
-        if zigbee_version == 2 and payload[0] & 3 < 2 and len(payload) >= 8 and payload[1] < 0x40:
+        if _is_zigbee(header, payload):
             return "zigbee"
-        if payload[0] == 0x41 or 0x60 <= payload[0] < 0xE8:
+        if _is_6lowpan(payload):
             return "6lowpan"
     return "ieee802154"
 

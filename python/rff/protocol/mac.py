@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 BEACON, DATA, ACK, COMMAND = range(4)
+_MULTIPURPOSE = 5
 BROADCAST_PAN = 0xFFFF
 _ADDRESS_BYTES = {0: 0, 2: 2, 3: 8}
 _FCS_BYTES = 2
@@ -50,10 +51,36 @@ def _pans_present(
     return True, not compressed
 
 
+def _multipurpose_header(psdu: bytes) -> Header | None:
+    """Its frame control has one byte or two, and it has at most one PAN ID."""
+    control_bytes = 2 if psdu[0] & 8 else 1
+    control = int.from_bytes(psdu[:control_bytes], "little")
+    destination_bytes, source_bytes = (_ADDRESS_BYTES.get(control >> at & 3) for at in (4, 6))
+    if destination_bytes is None or source_bytes is None or control & 0x3000:
+        return None
+    pan_at = control_bytes + (not control & 0x400)
+    destination_at = pan_at + 2 * bool(control & 0x100)
+    source_at = destination_at + destination_bytes
+    if (end := source_at + source_bytes) + _FCS_BYTES > len(psdu):
+        return None
+    return Header(
+        _MULTIPURPOSE,
+        bool(control & 0x200),
+        None if control & 0x400 else psdu[control_bytes],
+        int.from_bytes(psdu[pan_at:destination_at], "little") if control & 0x100 else None,
+        format_address(psdu[destination_at:source_at]),
+        None,
+        format_address(psdu[source_at:end]),
+        None if control & 0x8200 else psdu[end:-_FCS_BYTES],
+    )
+
+
 def parse_header(psdu: bytes) -> Header | None:
     """The header of a PSDU with its FCS, or None if it is of no layout that we know."""
     control = int.from_bytes(psdu[:2], "little")
     frame_type, version = control & 7, control >> 12 & 3
+    if frame_type == _MULTIPURPOSE:
+        return _multipurpose_header(psdu)
     destination_bytes = _ADDRESS_BYTES.get(control >> 10 & 3)
     source_bytes = _ADDRESS_BYTES.get(control >> 14)
     if frame_type > COMMAND or version > 2 or destination_bytes is None or source_bytes is None:

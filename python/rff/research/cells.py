@@ -15,12 +15,15 @@ from ..files.dataset import Dataset
 from .evaluation import Outcomes, outcomes, rates, rates_by
 from .examples import Examples
 from .grids import Cell
-from .recipe import NETWORKS
-from .splits import Split, balance, split
-from .training import fit_model, load_torch
+from .own_models import OwnModel
+from .recipe import NETWORKS, Epoch
+from .splits import Split, balance, split, spread
+from .training import fit_model, fit_own, load_torch
 
 # PyTorch's seed and thread count belong to the whole process.
 _ONE_AT_A_TIME = threading.Lock()
+_PROTOCOL = 2
+"""Raised when results that are kept in a folder no longer hold."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,20 @@ class Job:
     seed: int
     split_by: str
     folder: Path
+    own: OwnModel | None = None
 
     @property
     def result_path(self) -> Path:
-        settings = repr((self.cell, self.contents, self.seed, self.split_by))
+        settings = repr(
+            (
+                self.cell,
+                self.contents,
+                self.seed,
+                self.split_by,
+                self.own and self.own.source,
+                _PROTOCOL,
+            )
+        )
         return (
             self.folder
             / f"{self.cell.name}_{hashlib.sha256(settings.encode()).hexdigest()[:12]}.json"
@@ -53,7 +66,7 @@ def _training_rows(dataset: Dataset, rows: np.ndarray, cell: Cell, per_device: i
         rows = rows[
             np.isin(dataset.labels["receiver"][rows], [name.encode() for name in cell.receivers])
         ]
-    return balance(dataset, rows, cell.channels, max(per_device // len(cell.channels), 1))
+    return spread(dataset, rows, cell.channels, per_device)
 
 
 def _run(job: Job) -> dict[str, Any]:
@@ -70,9 +83,9 @@ def _run(job: Job) -> dict[str, Any]:
         training, rows=_training_rows(dataset, parts.validation, cell, budget.validation)
     )
     checkpoint = job.result_path.with_suffix(".checkpoint")
-    model = fit_model(
-        cell.model, training, validation, replace(budget.recipe, seed=job.seed), checkpoint
-    )
+    epochs: list[Epoch] = []
+    rest = training, validation, replace(budget.recipe, seed=job.seed), checkpoint, epochs.append
+    model = fit_own(job.own, *rest) if job.own else fit_model(cell.model, *rest)
 
     rows = parts.evaluation
     if not cell.receivers:
@@ -90,6 +103,8 @@ def _run(job: Job) -> dict[str, Any]:
     return {
         **asdict(cell),
         **rates(pooled),
+        "seed": job.seed,
+        "epochs": epochs,
         "training_bursts": len(training),
         "groups": rates_by(pooled, np.tile(groups, cell.realisations)),
         "cpu_s": round(time.process_time() - began_s, 1),
@@ -99,6 +114,6 @@ def _run(job: Job) -> dict[str, Any]:
 def run_cell(job: Job) -> dict[str, Any]:
     """On one thread, so that the result is the same wherever it runs."""
     with _ONE_AT_A_TIME, threadpool_limits(1):
-        if job.cell.model in NETWORKS:
+        if job.cell.model in NETWORKS or (job.own and hasattr(job.own.load(), "forward")):
             load_torch().set_num_threads(1)
         return _run(job)

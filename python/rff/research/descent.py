@@ -2,12 +2,14 @@
 
 import hashlib
 import io
+from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from sklearn.metrics import matthews_corrcoef
 from torch import nn
 
 from ..atomic import write_atomically
@@ -15,21 +17,26 @@ from ..errors import RffError
 from ..progress import progress
 from .examples import Examples
 from .networks import Standardise, build_network
-from .recipe import Recipe
+from .own_models import input_of
+from .recipe import Epoch, Recipe
 
 _MOST_AT_ONCE = 64
 """Windows in one pass; the HCCNN's activations for 512 would take 5 GB."""
+Kind = str | type[nn.Module]
+"""One of the paper's networks, or a class that takes the number of devices."""
 
 
-def _signature(kind: str, training: Examples, recipe: Recipe) -> str:
-    settings = kind, training.snr_db, recipe.learning_rate, recipe.batch_size, recipe.seed
+def _signature(kind: Kind, training: Examples, recipe: Recipe) -> str:
+    settings = str(kind), training.snr_db, recipe.learning_rate, recipe.batch_size, recipe.seed
     return hashlib.sha256(
         repr(settings).encode() + training.dataset.labels[training.rows].tobytes()
     ).hexdigest()
 
 
 class _Trainer:
-    def __init__(self, kind: str, training: Examples, validation: Examples, recipe: Recipe) -> None:
+    def __init__(
+        self, kind: Kind, training: Examples, validation: Examples, recipe: Recipe
+    ) -> None:
         wanted = (
             recipe.device
             if recipe.device != "auto"
@@ -49,49 +56,66 @@ class _Trainer:
         self.at_once = recipe.batch_size if kind == "ann" else _MOST_AT_ONCE
 
         torch.manual_seed(recipe.seed)
-        self.network = build_network(kind, len(identities))
-        sample = torch.from_numpy(training.inputs("preamble", np.arange(min(len(training), 2048))))
-        scaling = self.network[0]
-        assert isinstance(scaling, Standardise)
-        scaling.mean = sample.mean(0)
-        scaling.spread = (sample - scaling.mean).std() + 1e-9
+        self.input, count = input_of(kind), len(identities)
+        self.network = (
+            build_network(kind, count) if isinstance(kind, str) else nn.Sequential(kind(count))
+        )
+        if isinstance(scaling := self.network[0], Standardise):
+            first = np.arange(min(len(training), 2048))
+            sample = torch.from_numpy(training.inputs(self.input, first))
+            scaling.mean = sample.mean(0)
+            scaling.spread = (sample - scaling.mean).std() + 1e-9
         self.network.to(self.device)
         self.optimizer = torch.optim.Adam(self.network.parameters(), recipe.learning_rate)
 
-    def _loss(self, part: int, places: np.ndarray) -> torch.Tensor:
+    def _pass(self, part: int, places: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+        """The summed loss, and the logits."""
         examples, classes = self.parts[part]
-        windows = torch.from_numpy(examples.inputs("preamble", places)).to(self.device)
+        logits = self.network(torch.from_numpy(examples.inputs(self.input, places)).to(self.device))
         wanted = classes[places].to(self.device)
         return nn.functional.cross_entropy(
-            self.network(windows), wanted, self.class_weights, ignore_index=-1, reduction="sum"
-        )
+            logits, wanted, self.class_weights, ignore_index=-1, reduction="sum"
+        ), logits
 
-    def epoch(self, number: int) -> float:
-        """Returns the validation loss."""
+    def epoch(self, number: int) -> Epoch:
         torch.manual_seed(self.recipe.seed * 100_003 + number)
-        training, validation = (examples for examples, _ in self.parts)
+        (training, _), (validation, classes) = self.parts
         order = np.random.default_rng([self.recipe.seed, number]).permutation(len(training))
         self.network.train()
+        total = torch.zeros((), device=self.device)
         for batch in progress(
             list(training.batches(self.recipe.batch_size)), f"epoch {number + 1}"
         ):
             self.optimizer.zero_grad()
             for begin in range(0, len(batch), self.at_once):
-                (self._loss(0, order[batch[begin : begin + self.at_once]]) / len(batch)).backward()
+                loss, _ = self._pass(0, order[batch[begin : begin + self.at_once]])
+                (loss / len(batch)).backward()
+                total += loss.detach()
             self.optimizer.step()
         self.network.eval()
         with torch.no_grad():
-            return sum(
-                float(self._loss(1, batch)) for batch in validation.batches(self.at_once)
-            ) / len(validation)
+            passes = [self._pass(1, batch) for batch in validation.batches(self.at_once)]
+        named = torch.cat([logits.argmax(1) for _, logits in passes]).cpu()
+        return Epoch(
+            number + 1,
+            float(total) / len(training),
+            sum(float(loss) for loss, _ in passes) / len(validation),
+            float(matthews_corrcoef(classes, named)),
+        )
+
+
+def log_probabilities(network: nn.Module, inputs: np.ndarray) -> np.ndarray:
+    with torch.no_grad():
+        return np.asarray(network(torch.from_numpy(inputs)).log_softmax(1))
 
 
 def fit_network(
-    kind: str,
+    kind: Kind,
     training: Examples,
     validation: Examples,
     recipe: Recipe,
     checkpoint: Path | None = None,
+    on_epoch: Callable[[Epoch], object] = lambda _: None,
 ) -> tuple[nn.Sequential, list[float]]:
     """The network with its best weights, and each epoch's validation loss."""
     trainer = _Trainer(kind, training, validation, recipe)
@@ -105,10 +129,13 @@ def fit_network(
         trainer.optimizer.load_state_dict(state["optimizer"])
 
     losses: list[float] = state["losses"]
-    for number in progress(range(len(losses), recipe.most_epochs), f"training the {kind.upper()}"):
+    for number in progress(range(len(losses), recipe.most_epochs), "training"):
         if losses and number - 1 - np.argmin(losses) >= recipe.patience:
             break
-        losses.append(trainer.epoch(number))
+        on_epoch(epoch := trainer.epoch(number))
+        if not np.isfinite(epoch.held_out_loss):
+            raise RffError(f"training diverged in epoch {epoch.number}")
+        losses.append(epoch.held_out_loss)
         if np.argmin(losses) == number:
             state["best"] = deepcopy(trainer.network.state_dict())
         if checkpoint:

@@ -6,11 +6,13 @@ import numpy as np
 from sklearn.metrics import matthews_corrcoef, roc_curve
 
 from ..errors import RffError
+from ..files.dataset import burst_keys
 from ..identity.model import Model
 from ..identity.verdicts import flaw, judge, out_of_range
 from ..messages import Frame
 from ..progress import progress
 from .examples import Examples
+from .own_models import PythonScorer
 
 _SNR_STEP_DB = 5
 _MOST_FORGERIES = 7
@@ -29,7 +31,7 @@ class Outcomes(NamedTuple):
     forgeries_rejected: np.ndarray
 
 
-def outcomes(model: Model, examples: Examples) -> Outcomes:
+def outcomes(model: Model | PythonScorer, examples: Examples) -> Outcomes:
     if not len(examples):
         raise RffError(f"{examples.dataset.folder} has no bursts to evaluate")
     enrolled = len(model.index)
@@ -50,7 +52,7 @@ def outcomes(model: Model, examples: Examples) -> Outcomes:
         parts.append((results.get("fit", results["scores"]).argmax(1), margins, information))
     named, margins, information = map(np.concatenate, zip(*parts, strict=True))
 
-    keys = ("channel", "snr_db", "partial_preamble", "interference")
+    keys = ("channel", "snr_db", "partial_preamble", "interference", "narrow_hz")
     labels = (
         Frame.build(dict(zip(keys, row, strict=True)))
         for row in zip(*(examples.label(k).tolist() for k in keys), strict=True)
@@ -77,13 +79,13 @@ def _known_mean(values: np.ndarray) -> float | None:
 
 
 def rates(result: Outcomes, chosen: np.ndarray | slice = slice(None)) -> dict[str, Any]:
-    """`undecided` counts as neither accepted nor rejected."""
+    """`undecided` counts as neither accepted nor rejected. With one device, MCC is undefined."""
     accepted, rejected = result.accepted[chosen], result.forgeries_rejected[chosen]
     enrolled = ~np.isnan(accepted)
     true, named = result.true[chosen][enrolled], result.named[chosen][enrolled]
     return {
         "bursts": len(accepted),
-        "mcc": float(matthews_corrcoef(true, named)) if len(np.union1d(true, named)) > 1 else 0.0,
+        "mcc": float(matthews_corrcoef(true, named)) if len(np.unique(true)) > 1 else None,
         "genuine_accepted": _known_mean(accepted),
         "forgeries_rejected": _known_mean(rejected),
     }
@@ -116,10 +118,13 @@ def evaluate(model: Model, examples: Examples) -> dict[str, Any]:
     identities = [*model.index, *(i for i in examples.identities if i not in model.index)]
     shown = np.minimum(result.true, len(model.index))
     names = [*map(str, model.index), "others"][: min(len(identities), len(model.index) + 1)]
+    sampled = set(map(bytes.fromhex, model.card.sampled_bursts))
+    keys = set(burst_keys(examples.dataset.labels[examples.rows]))
     snr_db = (examples.label("snr_db") // _SNR_STEP_DB * _SNR_STEP_DB).astype(int)
     return {
         "origin": "simulated" if examples.dataset.simulated else "real",
         **rates(result),
+        "trained_share": len(sampled & keys) / len(sampled) if sampled else None,
         "by_channel": rates_by(result, examples.label("channel")),
         "by_snr_db": rates_by(result, snr_db),
         "devices": names,

@@ -1,20 +1,36 @@
 """A model's inputs for some rows of a dataset, in bounded memory."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import signal
 
+from ..demodulation import Demodulator
+from ..errors import RffError
 from ..files.dataset import Dataset
-from ..identity.inputs import INPUTS, Columns, make_input
-from ..phy import WINDOW_LENGTH, WINDOW_RATE_HZ
+from ..files.dataset_layout import WHOLE_BURST_LEAD
+from ..identity.inputs import INPUTS, Columns, make_input, to_columns
+from ..messages import Frame
+from ..phy import IMPAIRMENT_NAMES, WINDOW_LENGTH, WINDOW_RATE_HZ, channel_center_hz
 from ..protocol.claims import Identity
+from ..sim.receiver import noise as white_noise
 
 BATCH_ROWS = 512
 _CACHE_BYTES = 600e6
 _SETTLING = 32
 _BUTTERWORTH = signal.butter(4, 2e6, fs=WINDOW_RATE_HZ, output="sos").astype(np.float32)
+_NOISE_GAIN = float(np.sum(signal.sosfilt(_BUTTERWORTH, signal.unit_impulse(256)) ** 2))
+_MEASURED = ("impairments", "impairment_variance", "snr_db")
+
+
+def _missing_noise(snr_db: Any, target_db: float) -> Any:
+    """As a share of the window's whole power."""
+    present = 1 / (1 + 10 ** (snr_db / 10))
+    return np.maximum((1 - present) * 10 ** (-target_db / 10) - present, 0)
 
 
 def lower_snr(
@@ -22,8 +38,7 @@ def lower_snr(
 ) -> np.ndarray:
     """Filters white `noise` like the bursts and adds enough to reach `target_db`, if any."""
     noise = signal.sosfilt(_BUTTERWORTH, noise)[:, -WINDOW_LENGTH:]
-    present = 1 / (1 + 10 ** (snr_db / 10))  # a window's whole power is 1
-    missing = np.maximum((1 - present) * 10 ** (-target_db / 10) - present, 0)
+    missing = _missing_noise(snr_db, target_db)
     gain = np.sqrt(missing / np.mean(noise.real**2 + noise.imag**2, axis=1))
     return np.asarray(
         (preambles + noise * gain[:, None]) / np.sqrt(1 + missing)[:, None], np.complex64
@@ -35,7 +50,7 @@ class Examples:
     dataset: Dataset
     rows: np.ndarray
     snr_db: float | None = None
-    """Preambles above this SNR are brought down to it."""
+    """Bursts above this SNR are brought down to it."""
     noise_seed: int = 0
     _cache: dict[str, np.ndarray] = field(default_factory=dict, init=False)
 
@@ -53,7 +68,7 @@ class Examples:
         return np.asarray(table[self.dataset.devices[self.rows]])
 
     def label(self, name: str) -> np.ndarray:
-        values = self.dataset.labels[name][self.rows]
+        values = self.dataset.stored(self.rows, [name])[name]
         return (
             np.minimum(values, self.snr_db)
             if name == "snr_db" and self.snr_db is not None
@@ -64,9 +79,43 @@ class Examples:
         for begin in range(0, len(self), size):
             yield np.arange(begin, min(begin + size, len(self)))
 
+    @cached_property
+    def _demodulate(self) -> Demodulator:
+        return Demodulator(keep_preamble=False)
+
+    def _measured_again(self, frame: Frame, row: int, target_db: float) -> Frame:
+        """From its whole burst, with white noise added. One that is lost says nothing."""
+        if not len(whole := self.dataset.whole_burst(row)):
+            raise RffError(
+                f"noise is added to the whole bursts, which {self.dataset.folder} lacks; "
+                "collect it with --whole-bursts"
+            )
+        power = np.mean(np.abs(whole[WHOLE_BURST_LEAD:][:WINDOW_LENGTH]) ** 2)
+        variance = power * _missing_noise(frame.snr_db, target_db) / _NOISE_GAIN
+        rng = np.random.Generator(np.random.SFC64([self.noise_seed, row]))
+        noisy = whole + white_noise(len(whole), rng, math.sqrt(variance))
+        center_hz = channel_center_hz(frame.channel)
+        for heard in self._demodulate(noisy, WINDOW_RATE_HZ, center_hz, detect=False):
+            if heard.psdu == frame.psdu:
+                return replace(frame, **{name: getattr(heard, name) for name in _MEASURED})
+        unknown = np.full(len(IMPAIRMENT_NAMES), 1e6, np.float32)
+        return replace(frame, impairments=0 * unknown, impairment_variance=unknown)
+
+    def frames(self, places: np.ndarray) -> list[Frame]:
+        rows = self.rows[places]
+        frames = self.dataset.frames_at(rows)
+        if (target_db := self.snr_db) is None:
+            return frames
+        return [
+            self._measured_again(f, r, target_db)
+            for f, r in zip(frames, rows.tolist(), strict=True)
+        ]
+
     def columns(self, places: np.ndarray, names: set[str]) -> Columns:
         rows = self.rows[places]
-        columns = self.dataset.columns(rows, names)
+        columns = self.dataset.stored(rows, names)
+        if self.snr_db is not None and not names.isdisjoint(_MEASURED[:2]):
+            columns |= to_columns(self.frames(places), names.intersection(_MEASURED))
         if self.snr_db is not None and "preamble" in names:
             noise = np.empty((len(rows), 2 * (_SETTLING + WINDOW_LENGTH)), np.float32)
             for row, parts in zip(rows.tolist(), noise, strict=True):

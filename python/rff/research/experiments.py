@@ -23,7 +23,8 @@ from ..sim.plant import Site
 from ..sim.receiver import Receiver
 from . import grids
 from .cells import Job, run_cell
-from .splits import shared_channels, split
+from .own_models import OwnModel, input_of
+from .splits import fewest_per_cell, shared_channels, split
 
 EXPERIMENTS = {
     "a": "Experiment A: single-channel models",
@@ -34,7 +35,7 @@ EXPERIMENTS = {
 }
 _NEIGHBOURS_DB = (0, 10, 20, 30)
 _CLEAN = "no neighbour"
-_SIMULATED_RECEIVERS = 5
+_SIMULATED_RECEIVERS, _FEWEST_TO_TRAIN = 5, 10
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,19 @@ class Plan:
     seed: int = 0
     split_by: str = "burst"
     scheduler: str | None = None
+    repeats: int | None = None
+    """Each has a split and a start of its own. None takes the size's."""
+    own: Sequence[OwnModel] = ()
+    """Their names are among `models`."""
+
+    @property
+    def seeds(self) -> range:
+        return range(self.seed, self.seed + (self.repeats or grids.SIZES[self.size].repeats))
 
 
 def _simulate(plan: Plan) -> Path:
-    base = Conditions(snr_db=(plan.snr_db, plan.snr_db))
+    measures = "site" in plan.models or any("impair" in input_of(m.load()) for m in plan.own)
+    base = Conditions(snr_db=(plan.snr_db,) * 2, keep_samples=measures and plan.experiment == "c")
     variants = [base]
     if plan.experiment == "aci":
         variants = [replace(base, receiver_name=_CLEAN)]
@@ -81,10 +91,23 @@ def _simulate(plan: Plan) -> Path:
 
 
 def _cells(plan: Plan, dataset: Dataset) -> list[grids.Cell]:
-    size = grids.SIZES[plan.size]
-    channels = shared_channels(dataset, split(dataset, plan.seed, by=plan.split_by))
+    size, splits = grids.SIZES[plan.size], [split(dataset, s, by=plan.split_by) for s in plan.seeds]
+    channels = sorted(set.intersection(*(set(shared_channels(dataset, parts)) for parts in splits)))
     if not channels:
         raise RffError(f"{dataset.folder} has no channel with enough bursts from every device")
+    if plan.experiment in ("a", "b", "c"):
+        training = min(fewest_per_cell(dataset, parts.training, channels) for parts in splits)
+        validation = min(fewest_per_cell(dataset, parts.validation, channels) for parts in splits)
+        if len(channels) < 2:
+            raise RffError(
+                f"it compares channels, and all devices share only channel {channels[0]}"
+            )
+        if training < (needed := max(len(channels) * (plan.experiment == "b"), _FEWEST_TO_TRAIN)):
+            raise RffError(
+                f"a fair comparison needs {needed} training bursts from each device on each "
+                f"channel, and one has {training}"
+            )
+        size = grids.within(size, training, validation)
     if plan.experiment in ("a", "b"):
         return grids.channel_cells(plan.models, size, channels, multi=plan.experiment == "b")
     if plan.experiment == "c":
@@ -94,6 +117,11 @@ def _cells(plan: Plan, dataset: Dataset) -> list[grids.Cell]:
     names = tuple(name.decode() for name in np.unique(dataset.labels["receiver"]))
     if len(names) < 2:
         raise RffError(f"{dataset.folder} holds one receiver; collect from others with --name")
+    first = dataset.labels["receiver"] == names[0].encode()
+    training = min(
+        fewest_per_cell(dataset, p.training[first[p.training]], channels) for p in splits
+    )
+    size = grids.within(size, training * len(channels), size.budget.validation)
     # The last receiver is never trained on.
     return grids.receiver_cells(
         plan.models, size, channels, list(dict.fromkeys([names[:1], names[:-1]]))
@@ -137,9 +165,11 @@ def run_experiment(plan: Plan) -> tuple[Dataset, list[dict[str, Any]]]:
     cell_folder.mkdir(parents=True, exist_ok=True)
     dataset = Dataset((plan.dataset or _simulate(plan)).resolve())
     contents = hashlib.sha256(dataset.labels.tobytes()).hexdigest()
+    cells, own = _cells(plan, dataset), {model.name: model for model in plan.own}
     jobs = [
-        Job(cell, dataset.folder, contents, plan.seed, plan.split_by, cell_folder)
-        for cell in _cells(plan, dataset)
+        Job(cell, dataset.folder, contents, seed, plan.split_by, cell_folder, own.get(cell.model))
+        for seed in plan.seeds
+        for cell in cells
     ]
     if missing := [job for job in jobs if not job.result_path.exists()]:
         finished = _on_cluster(missing, plan.scheduler) if plan.scheduler else _locally(missing)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ..errors import RffError
 from .recipe import Recipe
 
 TABLE_3 = (
@@ -46,6 +45,7 @@ class Size:
     overrides: dict[str, Budget] = field(default_factory=dict)
     snrs_db: Sequence[int | None] = PAPER_SNRS_DB
     realisations: int = 100
+    repeats: int = 3
 
 
 SIZES = {
@@ -62,7 +62,7 @@ SIZES = {
         195, Budget(150, 15, 30, Recipe(batch_size=32, most_epochs=60), 1, 5), realisations=10
     ),
     "tiny": Size(
-        26, Budget(15, 2, 2, Recipe(batch_size=32, most_epochs=2), 1, 2), {}, (10, None), 2
+        26, Budget(15, 2, 2, Recipe(batch_size=32, most_epochs=2), 1, 2), {}, (10, None), 2, 1
     ),
 }
 
@@ -84,6 +84,20 @@ class Cell:
         return "_".join(
             [self.model, channels, *([] if self.snr_db is None else [f"{self.snr_db}dB"])]
         )
+
+
+def within(size: Size, training: int, validation: int) -> Size:
+    """Cut to what one channel holds, since more channels must not mean more bursts."""
+
+    def cut(budget: Budget) -> Budget:
+        return replace(
+            budget,
+            training=min(budget.training, training),
+            validation=min(budget.validation, max(validation, 1)),
+        )
+
+    overrides = {model: cut(budget) for model, budget in size.overrides.items()}
+    return replace(size, budget=cut(size.budget), overrides=overrides)
 
 
 def _budget(size: Size, model: str) -> Budget:
@@ -119,12 +133,6 @@ def channel_cells(
 
 
 def noise_cells(models: Sequence[str], size: Size, channels: Sequence[int]) -> list[Cell]:
-    if "site" in models:
-        raise RffError(
-            "experiment c adds noise to preamble windows, which the site model does not read"
-        )
-    if len(channels) < 2:
-        raise RffError("experiment c needs every device on two or more channels")
     single = (min(channels, key=lambda channel: abs(channel - MIDDLE_CHANNEL)),)
     cells = []
     for model in models:

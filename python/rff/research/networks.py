@@ -5,6 +5,7 @@ import onnx
 import torch
 from torch import nn
 
+from ..errors import RffError
 from ..identity.graphs import Graph
 from ..phy import WINDOW_LENGTH
 
@@ -93,5 +94,9 @@ def export_network(network: nn.Sequential) -> onnx.ModelProto:
                 value = g("Relu", value)
             case nn.LeakyReLU():
                 value = g("LeakyRelu", value, alpha=_LEAK)
+            case nn.Dropout():
+                pass
+            case _:
+                raise RffError(f"{type(layer).__name__} cannot be exported here; use torch.onnx")
     g("LogSoftmax", value, name="scores", axis=1)
     return g.finish(scores=2)

@@ -1,10 +1,18 @@
 """How a network is trained. The defaults are the paper's."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 NETWORKS = ("ann", "lccnn", "hccnn")
 PAPER_MODELS = ("mda", *NETWORKS)
 TITLES = {"mda": "MDA/ML", "ann": "ANN", "lccnn": "LCCNN", "hccnn": "HCCNN", "site": "Site model"}
+
+
+class Epoch(NamedTuple):
+    number: int
+    loss: float
+    held_out_loss: float
+    held_out_mcc: float
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,17 @@
-"""An experiment's results as CSV and as a page with the paper's kinds of plot."""
+"""An experiment's results as CSV and as tables."""
 
 import csv
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..files.dataset import Dataset
-from ..outputs.page import Page
-from ..words import channel_list, percent
-from .experiments import EXPERIMENTS, Plan
+from ..words import percent
 from .grids import TABLE_4
 from .recipe import TITLES
 
 Result = dict[str, Any]
 Table = tuple[list[str], list[list[object]]]
-_COLOURS = {model: f"C{n}" for n, model in enumerate(TITLES)}
 
 
 def _as_text(name: str) -> str:
@@ -38,6 +33,7 @@ def write_csv(path: Path, results: list[Result], origin: str) -> None:
                 "snr_db",
                 "evaluated_on",
                 *measures,
+                "seed",
             )
         )
         for r in results:
@@ -50,186 +46,98 @@ def write_csv(path: Path, results: list[Result], origin: str) -> None:
                 r["snr_db"],
             )
             for group, rates in {"all": r, **r["groups"]}.items():
-                writer.writerow((*cell, _as_text(group), *(rates[measure] for measure in measures)))
+                writer.writerow(
+                    (*cell, _as_text(group), *(rates[measure] for measure in measures), r["seed"])
+                )
 
 
-def _by_model(results: list[Result]) -> Iterator[tuple[str, list[Result]]]:
-    for model in dict.fromkeys(r["model"] for r in results):
-        yield model, [r for r in results if r["model"] == model]
+def title(model: str) -> str:
+    return TITLES.get(model, model)
 
 
-def _mean_mcc(results: list[Result]) -> dict[int, float]:
-    counts = sorted({len(r["channels"]) for r in results})
-    return {
-        n: float(np.mean([r["mcc"] for r in results if len(r["channels"]) == n])) for n in counts
-    }
+def _stacked(repeats: list[Result]) -> Result:
+    """Each measure as an array over the repeats, with NaN where it is undefined."""
+    measures = ("mcc", "genuine_accepted", "forgeries_rejected")
+    return repeats[0] | {m: np.array([r[m] for r in repeats], float) for m in measures}
 
 
-def _noise_curves(results: list[Result]) -> tuple[list[str], np.ndarray, np.ndarray]:
-    single, multi = (
-        [r["mcc"] for r in results if (len(r["channels"]) > 1) == wide] for wide in (False, True)
+def by_model(results: list[Result]) -> dict[str, list[Result]]:
+    """One result for each cell."""
+    cells: dict[Any, list[Result]] = {}
+    for r in results:
+        cells.setdefault((r["model"], *r["channels"], r["snr_db"], *r["receivers"]), []).append(r)
+    models: dict[str, list[Result]] = {}
+    for (model, *_), repeats in cells.items():
+        groups = {
+            name: _stacked([r["groups"][name] for r in repeats if name in r["groups"]])
+            for name in repeats[0]["groups"]
+        }
+        models.setdefault(model, []).append(_stacked(repeats) | {"groups": groups})
+    return models
+
+
+def standard_error(repeats: np.ndarray) -> float:
+    return float(repeats.std(ddof=1) / len(repeats) ** 0.5) if len(repeats) > 1 else 0.0
+
+
+def _figure(repeats: np.ndarray, sign: str = "") -> str:
+    return f"{repeats.mean():{sign}.3f}" + f" ± {standard_error(repeats):.3f}" * (len(repeats) > 1)
+
+
+def mcc_by_channel_count(cells: list[Result]) -> dict[int, np.ndarray]:
+    counts = sorted({len(r["channels"]) for r in cells})
+    return {n: np.mean([r["mcc"] for r in cells if len(r["channels"]) == n], 0) for n in counts}
+
+
+def noise_curves(cells: list[Result]) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The SNRs; and single- and multi-channel MCC, by SNR and repeat."""
+    single, multi = ([r for r in cells if (len(r["channels"]) > 1) == w] for w in (False, True))
+    levels = [str(r["snr_db"] or "max") for r in single]
+    return levels, np.array([r["mcc"] for r in single]), np.array([r["mcc"] for r in multi])
+
+
+def training_sizes(results: list[Result]) -> str:
+    sizes = (
+        f"{title(model)} {' or '.join(map(str, sorted({r['training_bursts'] for r in cells})))}"
+        for model, cells in by_model(results).items()
     )
-    levels = [str(r["snr_db"] or "max") for r in results if len(r["channels"]) == 1]
-    return levels, np.array(single), np.array(multi)
+    count = len({r["seed"] for r in results})
+    return f"Training bursts: {', '.join(sizes)}. " + (
+        f"± is the standard error over {count} repeats." if count > 1 else "One repeat."
+    )
 
 
 def summary_table(experiment: str, results: list[Result]) -> Table:
-    models = dict(_by_model(results))
+    models = by_model(results)
     if experiment in ("a", "b"):
-        means = {model: _mean_mcc(own) for model, own in models.items()}
+        means = {model: mcc_by_channel_count(cells) for model, cells in models.items()}
+        is_like_paper = len(results[0]["evaluation_channels"]) >= 15
 
         def entry(model: str, count: int) -> str:
-            paper = TABLE_4.get(count, {}).get(model)
-            return f"{means[model][count]:.3f}" + (f" (paper {paper:.3f})" if paper else "")
+            paper = is_like_paper and TABLE_4.get(count, {}).get(model)
+            return _figure(means[model][count]) + (f" (paper {paper:.3f})" if paper else "")
 
-        rows = [[count, *(entry(model, count) for model in models)] for count in _mean_mcc(results)]
-        return ["training channels", *(TITLES[model] for model in models)], rows
+        return ["training channels", *map(title, models)], [
+            [count, *(entry(model, count) for model in models)]
+            for count in means[results[0]["model"]]
+        ]
     if experiment == "c":
-        curves = [_noise_curves(own) for own in models.values()]
-        return ["SNR dB", *(f"{TITLES[model]}: single, multi, difference" for model in models)], [
-            [
-                level,
-                *(
-                    f"{single[i]:.3f}, {multi[i]:.3f}, {multi[i] - single[i]:+.3f}"
-                    for _, single, multi in curves
-                ),
-            ]
+        curves = list(map(noise_curves, models.values()))
+
+        def both(single: np.ndarray, multi: np.ndarray) -> str:
+            return f"{single.mean():.3f}, {multi.mean():.3f}, {_figure(multi - single, '+')}"
+
+        return ["SNR dB", *(f"{title(model)}: single, multi, difference" for model in models)], [
+            [level, *(both(single[i], multi[i]) for _, single, multi in curves)]
             for i, level in enumerate(curves[0][0])
         ]
-    return [
-        "model",
-        "trained on",
-        "scored on",
-        "bursts",
-        "MCC",
-        "genuine accepted",
-        "forgeries rejected",
-    ], [
+    return ["model", "trained on", "scored on", "bursts",
+            "MCC", "genuine accepted", "forgeries rejected"], [
         [
-            TITLES[r["model"]],
-            ", ".join(r["receivers"]),
-            group,
-            rates["bursts"],
-            f"{rates['mcc']:.3f}",
-            percent(rates["genuine_accepted"]),
-            percent(rates["forgeries_rejected"]),
+            title(model), ", ".join(r["receivers"]), group, rates["bursts"], _figure(rates["mcc"]),
+            percent(rates["genuine_accepted"].mean()), percent(rates["forgeries_rejected"].mean()),
         ]
-        for r in results
+        for model, cells in models.items()
+        for r in cells
         for group, rates in r["groups"].items()
-    ]
-
-
-def _plot_channels(page: Page, results: list[Result]) -> None:
-    sets = list(dict.fromkeys(tuple(r["channels"]) for r in results))
-    page.paragraph("MCC on each channel. Shading marks the channels trained on.")
-    with page.plots("MCC by channel for each training set", len(sets), 3, 2.1) as plots:
-        for plot, channels in zip(plots, sets, strict=True):
-            for r in (r for r in results if tuple(r["channels"]) == channels):
-                mccs = [rates["mcc"] for rates in r["groups"].values()]
-                plot.plot(
-                    list(map(int, r["groups"])),
-                    mccs,
-                    ".-",
-                    color=_COLOURS[r["model"]],
-                    label=TITLES[r["model"]],
-                )
-            for channel in channels:
-                plot.axvspan(channel - 0.5, channel + 0.5, color="0.92", linewidth=0)
-            plot.set(
-                title=f"trained on {channel_list(list(channels))}",
-                ylim=(-0.15, 1.05),
-                xlabel="channel",
-                ylabel="MCC",
-            )
-            plot.locator_params(axis="x", integer=True)
-        max(plots, key=lambda plot: len(plot.lines)).legend(fontsize=7, ncols=2, loc="lower center")
-
-
-def _plot_table_4(page: Page, results: list[Result]) -> None:
-    with page.plots("Mean MCC by the number of training channels") as (plot,):
-        for model, own in _by_model(results):
-            means = _mean_mcc(own)
-            plot.plot(
-                list(map(str, means)),
-                list(means.values()),
-                "o-",
-                color=_COLOURS[model],
-                label=TITLES[model],
-            )
-        plot.set(xlabel="training channels", ylabel="mean MCC")
-        plot.legend()
-
-
-def _plot_noise(page: Page, results: list[Result]) -> None:
-    models = dict(_by_model(results))
-    with page.plots(
-        "MCC by SNR, and multi-channel less single-channel", len(models) + 1, 2
-    ) as plots:
-        for plot, (model, own) in zip(plots, models.items(), strict=False):
-            levels, single, multi = _noise_curves(own)
-            plot.plot(levels, single, ".--", color=_COLOURS[model], label="single-channel")
-            plot.plot(levels, multi, ".-", color=_COLOURS[model], label="multi-channel")
-            plot.set(title=TITLES[model], xlabel="SNR (dB)", ylabel="MCC", ylim=(-0.05, 1.05))
-            plot.legend()
-            plots[-1].plot(levels, multi - single, ".-", color=_COLOURS[model], label=TITLES[model])
-        plots[-1].axhline(0, color="0.6", linewidth=0.8)
-        plots[-1].set(
-            title="multi-channel less single-channel", xlabel="SNR (dB)", ylabel="MCC difference"
-        )
-        plots[-1].legend()
-
-
-def _plot_receivers(page: Page, results: list[Result]) -> None:
-    with page.plots("MCC and genuine bursts accepted, by receiver", 2, 2, 3.6) as plots:
-        for plot, measure in zip(plots, ("mcc", "genuine_accepted"), strict=True):
-            for r in results:
-                pooled = len(r["receivers"]) > 1
-                plot.plot(
-                    list(r["groups"]),
-                    [rates[measure] for rates in r["groups"].values()],
-                    "o--" if pooled else "o-",
-                    color=_COLOURS[r["model"]],
-                    label=TITLES[r["model"]] + ", pooled" * pooled,
-                )
-            plot.set(
-                ylabel="MCC" if measure == "mcc" else "genuine bursts accepted", ylim=(-0.05, 1.05)
-            )
-            plot.tick_params(axis="x", rotation=20)
-        plots[0].legend()
-
-
-def write_page(path: Path, plan: Plan, dataset: Dataset, results: list[Result]) -> None:
-    page = Page(EXPERIMENTS[plan.experiment])
-    origin = (
-        "Simulated radios, which are no evidence about real ones"
-        if dataset.simulated
-        else "Real recordings"
-    )
-    page.paragraph(
-        f"{origin}: {len(dataset):,} bursts from {len(dataset.identities)} devices, at a mean "
-        f"SNR of "
-        f"{dataset.labels['snr_db'].mean():.1f} dB. Size {plan.size}, seed {plan.seed}, split "
-        f"by {plan.split_by}."
-    )
-    page.heading("Results")
-    page.table(*summary_table(plan.experiment, results))
-    if plan.experiment == "b":
-        _plot_table_4(page, results)
-    {"a": _plot_channels, "b": _plot_channels, "c": _plot_noise}.get(
-        plan.experiment, _plot_receivers
-    )(page, results)
-    page.heading("Size of this run")
-    page.table(
-        ("model", "models trained", "training bursts", "bursts scored", "CPU minutes"),
-        (
-            (
-                TITLES[model],
-                len(own),
-                max(r["training_bursts"] for r in own),
-                max(r["bursts"] for r in own),
-                f"{sum(r['cpu_s'] for r in own) / 60:.1f}",
-            )
-            for model, own in _by_model(results)
-        ),
-    )
-    page.save(path)
+    ]  # fmt: skip

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import RffError
-from ..files.dataset import Dataset
+from ..files.dataset import Dataset, burst_keys
 
 PAPER_SHARES = (5000, 500, 1000)
 FEWEST_BURSTS = 10
@@ -44,6 +44,8 @@ def split(
     """
     labels, rng = dataset.labels, np.random.default_rng(seed)
     usable = ~(labels["partial_preamble"] | labels["interference"])
+    firsts = {key: row for row, key in reversed(list(enumerate(burst_keys(labels))))}
+    usable &= np.isin(np.arange(len(labels)), list(firsts.values()))  # release 0.1.0 kept repeats
     usable &= np.bincount(dataset.devices, usable)[dataset.devices] >= FEWEST_BURSTS
     rows = rng.permutation(np.flatnonzero(usable))
     if len(np.unique(dataset.devices[rows])) < 2:
@@ -91,3 +93,19 @@ def balance(
         return rows
     _, ranks, sizes = _cells(dataset, rows)
     return np.asarray(rows[ranks < min(sizes.min(), most_per_cell or len(rows))])
+
+
+def fewest_per_cell(dataset: Dataset, rows: np.ndarray, channels: Collection[int]) -> int:
+    rows = rows[np.isin(dataset.labels["channel"][rows], list(channels))]
+    return int(_cells(dataset, rows)[2].min()) if len(rows) else 0
+
+
+def spread(
+    dataset: Dataset, rows: np.ndarray, channels: Collection[int], per_device: int
+) -> np.ndarray:
+    """Exactly so many of each device's `rows`, if it has them, from `channels` in turn."""
+    rows = rows[np.isin(dataset.labels["channel"][rows], list(channels))]
+    order = np.lexsort((_cells(dataset, rows)[1], dataset.devices[rows]))
+    devices = dataset.devices[rows[order]]
+    places = np.arange(len(rows)) - np.searchsorted(devices, devices)
+    return np.asarray(rows[np.sort(order[places < per_device])])

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from ..blocks.base import MessageBlock
@@ -14,9 +15,11 @@ from ..link.sockets import private_endpoint
 from ..link.wire import check_name
 from ..messages import Event, Frame, Message, Status
 from ..progress import meter, progress
+from ..recordings.sigmf import sigmf_paths
 from .config import FileName, InputConfig, MonitorConfig
 from .flowgraphs import Flowgraph, FrontEnd, play
-from .inputs import hint_at_format, radio_from, recording_from
+from .hints import hint_at_options
+from .inputs import radio_from, recording_from
 from .radio_child import Orders
 from .radio_process import RadioProcess
 from .radios import Stream
@@ -60,6 +63,11 @@ def _listen(orders: Orders, duration_s: float, take: Taker) -> None:
         supervisor.run(radio, Flowgraph([source, sink], supervisor.changed), source)
 
 
+def _same_input(path: FileName) -> Path:
+    """A shell's x.sigmf-* names one recording twice."""
+    return sigmf_paths(Path(path))[0].resolve()
+
+
 def gather_frames(
     inputs: Sequence[FileName],
     config: InputConfig,
@@ -89,12 +97,13 @@ def gather_frames(
             raise KeyboardInterrupt
         return stage.count
 
+    inputs = list({_same_input(path): path for path in inputs}.values())
     # All are opened first, so that a mistake in the last costs no time.
     opened = [Dataset(str(p)) if is_dataset(str(p)) else recording_from(p, config) for p in inputs]
-    for source in progress(opened, "reading"):
+    for path, source in zip(inputs, progress(opened, "reading"), strict=True):
         if isinstance(source, Dataset):
             end_s = source.labels["time"].min(initial=math.inf) + (config.duration_s or math.inf)
             for frames in source.frames(keep_preamble):
                 take([frame for frame in frames if frame.time < end_s])
         elif not receive(play(source.first(config.duration_s))):
-            hint_at_format(source)
+            hint_at_options(path, config)

@@ -10,9 +10,9 @@ from typing import Literal
 from ..errors import RffError
 from ..files.evidence import DEFAULT_EVIDENCE_BYTES
 from ..files.recorder import DEFAULT_DATASET_BYTES
-from ..files.recording import sigmf_paths
 from ..outputs.choice import View
 from ..phy import CHANNELS
+from ..recordings.sigmf import sigmf_paths
 
 FileName = str | os.PathLike[str]
 _OF_THE_VERIFIER = (
@@ -30,6 +30,8 @@ class InputConfig:
     sample_format: str | None = None
     sample_rate_hz: float | None = None
     center_hz: float | None = None
+    swap_iq: bool = False
+    """Of a recording."""
     gain_db: float | None = None
     antenna: str | None = None
     channels: Sequence[int] = CHANNELS

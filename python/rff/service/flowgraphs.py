@@ -11,12 +11,12 @@ from ..blocks.frame_parser import frame_parser
 from ..blocks.receiver import receiver
 from ..blocks.recording_source import recording_source
 from ..errors import RffError
-from ..files.recording import Recording
+from ..recordings.recording import Recording
 from .radios import Stream
 
 DRAIN_S = 10.0
 _ABORT_S = 3.0
-_RECORDING_BATCH_S = 0.025
+_PACED_BATCH_S, _RECORDING_BATCH_S = 0.001, 0.025
 
 
 class Stuck(RffError):
@@ -29,7 +29,7 @@ def play(recording: Recording, paced: bool = False, repeat: bool = False) -> Str
     source = recording_source(recording, paced=paced, repeat=repeat)
     return Stream(
         source, source.sample_format, recording.sample_rate_hz, recording.center_hz,
-        live=False, paced=paced, simulated=recording.simulated,
+        live=False, paced=paced, simulated=recording.simulated, narrow_hz=recording.narrow_hz,
     )  # fmt: skip
 
 
@@ -94,7 +94,9 @@ class FrontEnd(Flowgraph):
             stream.sample_format, stream.sample_rate_hz, stream.center_hz, stream.live,
             keep_preamble, keep_samples,
         )  # fmt: skip
-        parser = frame_parser() if stream.paced else frame_parser(_RECORDING_BATCH_S)
+        parser = frame_parser(
+            _PACED_BATCH_S if stream.paced else _RECORDING_BATCH_S, stream.narrow_hz
+        )
         super().__init__([self.receiver, parser, sink], changed)
         self.top.connect(stream.block, self.receiver)
         self._watch(stream.block)

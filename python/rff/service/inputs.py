@@ -4,9 +4,9 @@ import logging
 
 from .. import words
 from ..errors import RffError
-from ..files.recording import Recording, open_recording
-from ..files.samples import likely_format
 from ..phy import CHANNELS, covered_channels
+from ..recordings.opening import open_recording
+from ..recordings.recording import Recording
 from .config import FileName, InputConfig
 from .radios import Radio, Stream
 from .tuning import passed_channels
@@ -20,6 +20,8 @@ def radio_from(config: InputConfig) -> Radio | None:
     driver, arguments = ("soapy", config.soapy) if config.uhd is None else ("uhd", config.uhd)
     if arguments is None:
         return None
+    if config.swap_iq:
+        raise RffError("--swap-iq is for recordings")
     return Radio(
         driver, arguments, config.sample_rate_hz, config.center_hz,
         config.gain_db, config.antenna, config.channels,
@@ -28,10 +30,12 @@ def radio_from(config: InputConfig) -> Radio | None:
 
 def recording_from(path: FileName, config: InputConfig) -> Recording:
     recording = open_recording(
-        str(path), config.sample_format, config.sample_rate_hz, config.center_hz
+        str(path), config.sample_format, config.sample_rate_hz, config.center_hz, config.swap_iq
     )
     try:
         covered_channels(recording.sample_rate_hz, recording.center_hz)
+        if not config.duration_s:  # or a look at the start would read the whole file
+            recording.verify()
     except RffError as error:
         raise RffError(f"{recording.name}: {error}") from error
     return recording
@@ -50,8 +54,3 @@ def announce(stream: Stream) -> None:
         words.channel_list(missed),
         "".join(f"; {name} {value}" for name, value in settings.items() if value),
     )
-
-
-def hint_at_format(silent: Recording) -> None:
-    if guess := likely_format(silent):
-        _log.warning("no frames, and the samples look like %s; try --format %s", guess, guess)

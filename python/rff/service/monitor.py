@@ -25,7 +25,8 @@ from ..state.database import InUse
 from ..state.keeper import Keeper
 from .config import MonitorConfig
 from .flowgraphs import Flowgraph, FrontEnd, play
-from .inputs import announce, hint_at_format, radio_from, recording_from
+from .hints import hint_at_options
+from .inputs import announce, radio_from, recording_from
 from .radio_child import Orders
 from .radio_process import RadioProcess
 from .radios import Stream
@@ -86,8 +87,9 @@ class Monitor:
                 unstarted.pop_all()
                 supervisor.run(self._front, back, source)
         summary = events.summary if events else Summary()
-        if self._recording and events and not summary.counters.get("frames"):
-            hint_at_format(self._recording)
+        is_silent = events and not (summary.counters.get("frames") or supervisor.interrupted)
+        if config.recording and is_silent:
+            hint_at_options(config.recording, config)
         return summary
 
     def stop(self) -> None:

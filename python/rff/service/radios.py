@@ -1,5 +1,6 @@
 """Live radios, through gr-uhd and gr-soapy. They only ever receive."""
 
+import math
 import re
 import shutil
 import subprocess
@@ -35,6 +36,7 @@ class Stream:
     live: bool = True
     paced: bool = True
     simulated: bool = False
+    narrow_hz: float = math.nan
     bandwidth_hz: float | None = None
     """Of a radio's analogue filter."""
     gain: str = ""

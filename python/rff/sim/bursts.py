@@ -47,6 +47,7 @@ class Conditions:
     """From 1 up, a stranger of the same product sends from each radio's place."""
     keep_preamble: bool = True
     day: int = 0
+    keep_samples: bool = False
 
 
 def _air(
@@ -77,7 +78,7 @@ def simulate_job(job: tuple[Site, Conditions, int, Sequence[tuple[int, int]]]) -
     """One burst for each (address, channel), less any that the receiver loses."""
     site, conditions, number, wanted = job
     rng = np.random.Generator(np.random.SFC64([site.seed, conditions.seed, number]))
-    demodulate = Demodulator(conditions.keep_preamble)
+    demodulate = Demodulator(conditions.keep_preamble, conditions.keep_samples)
     radios = {address: site.transmitter(address, conditions.stranger) for address, _ in set(wanted)}
     rate_hz = _SAMPLE_RATE_HZ if conditions.neighbour_db is None else RATE_HZ
     frames = []

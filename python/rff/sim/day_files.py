@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from ..demodulation import Demodulator
-from ..files.recording import SIGMF_DATATYPES, sigmf_global, sigmf_paths
 from ..messages import Frame
 from ..phy import channel_center_hz
 from ..progress import progress
 from ..protocol.claims import parse_claim
+from ..recordings.sigmf import SIGMF_DATATYPES, sigmf_global, sigmf_paths
 from .air import Transmission, Tuning
 from .bursts import on_all_cores
 from .days import EPOCH_S, Days, Sending

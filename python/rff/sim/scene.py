@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files.recording import SIGMF_DATATYPES, sigmf_global, sigmf_paths
 from ..phy import MAIN_LOBE_HZ, air_time_s, channel_center_hz, channels_in_band
 from ..progress import progress
 from ..protocol.claims import parse_claim
+from ..recordings.sigmf import SIGMF_DATATYPES, sigmf_global, sigmf_paths
 from .air import Transmission, Tuning, WifiBurst
 from .plant import Site, Traffic, transmissions, wifi_bursts
 from .receiver import Receiver, noise

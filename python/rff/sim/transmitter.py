@@ -8,7 +8,8 @@ import numpy as np
 from scipy import signal
 
 from .. import rff_python as native
-from ..phy import CHIP_RATE_HZ, band_position
+from ..phy import CHIP_RATE_HZ, band_position, channel_center_hz
+from .antenna import Antenna
 
 SAMPLES_PER_CHIP = 8
 RATE_HZ = CHIP_RATE_HZ * SAMPLES_PER_CHIP
@@ -62,16 +63,24 @@ class Family(NamedTuple):
     between_units: float = 1
     across_band: float = 1
     between_bursts: float = 1
+    pulling: float = 0
+    """What a full reflection from the antenna does to a trait, in its spreads between units."""
 
 
 FAMILIES = {
     # Calibrated once, on MDA/ML alone, and frozen: see docs/experiments.md.
     "iq": Family(_IQ, 0.34, 0.12, 7),
+    "iq-antenna": Family(_IQ, 0.34, 0.12, 7, 2.5),
     "iq-uncalibrated": Family(_IQ),
     "iq-alike": Family(_IQ, 0.25, 0.25),
     "direct": Family(_DIRECT),
 }
 _SPREAD_PER_DEGREE = 0.005
+# The amplifier's load line, the synthesizer's pulling, and the output's coupling into the LO.
+_PULLED = (
+    "overshoot", "am_pm_deg_per_db", "rapp_smoothness", "settling_khz",
+    "gain_db", "quadrature_deg", "leakage_dbc",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -81,11 +90,14 @@ class Transmitter:
     ppm_per_degree: float
     terms: np.ndarray
     """By trait: the product's value, then offset, slope, curve, drift per degree, scatter."""
+    antenna: Antenna | None = None
+    pulls: np.ndarray | None = None
+    """By trait: it changes by Re(pull * the antenna's reflection)."""
 
     @classmethod
     def draw(cls, seed: int, product: int, unit: int, family: str = "iq") -> "Transmitter":
         """Units of one product share its design values, whatever the seed."""
-        traits, *factors = FAMILIES[family]
+        traits, *factors, pulling = FAMILIES[family]
         table = np.array(list(traits.values()), float)
         low, high = table[:, :2].T
         between_units, across_band, between_bursts = (table[:, 2:5] * factors).T
@@ -98,7 +110,12 @@ class Transmitter:
             _SPREAD_PER_DEGREE * between_units,
         ]
         terms = np.vstack([design, rng.normal(0, spreads), between_bursts])
-        return cls(family, float(np.clip(rng.normal(0, 7), -20, 20)), rng.normal(0.3, 0.1), terms)
+        crystal = float(np.clip(rng.normal(0, 7), -20, 20)), rng.normal(0.3, 0.1)
+        if not pulling:
+            return cls(family, *crystal, terms)
+        turns = np.random.default_rng([product, 50]).random(len(table))
+        pulls = pulling * table[:, 2] * np.exp(2j * np.pi * turns) * np.isin(list(traits), _PULLED)
+        return cls(family, *crystal, terms, Antenna.draw(rng), pulls)
 
     def ppm(self, warming_c: float = 0) -> float:
         return self.crystal_ppm + self.ppm_per_degree * warming_c
@@ -109,6 +126,8 @@ class Transmitter:
         """The true values for one burst; without `rng`, with no scatter."""
         position = band_position(channel)
         change = np.array([1, position, 2 * position**2 - 1, warming_c]) @ self.terms[1:5]
+        if self.antenna and self.pulls is not None:
+            change += (self.pulls * self.antenna.reflection(channel_center_hz(channel))).real
         if rng is not None:
             change += self.terms[5] * rng.standard_normal(len(change))
         return {

@@ -1,5 +1,6 @@
 """Reads the identity that each frame claims."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,7 +10,8 @@ from ..protocol.claims import parse_claim
 
 
 class Parsing:
-    def __init__(self) -> None:
+    def __init__(self, narrow_hz: float = math.nan) -> None:
+        self._narrow_hz = narrow_hz
         self._acks = AckWatch()
         self._counters = Counter(acks_without_frame=0)
 
@@ -18,6 +20,8 @@ class Parsing:
             if isinstance(message, Frame):
                 message.protocol, message.network, message.source = parse_claim(message.psdu)
                 self._counters["acks_without_frame"] += self._acks.is_orphan(message)
+                if self._narrow_hz > 0:
+                    message.narrow_hz = self._narrow_hz
             elif isinstance(message, Status):
                 message.count(self._counters)
         return messages

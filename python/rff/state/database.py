@@ -15,6 +15,7 @@ from ..errors import RffError
 
 FORMAT_VERSION = 1
 DATABASE_FILE, MODEL_FILE, EVIDENCE_FOLDER = "site.db", "site.onnx", "evidence"
+DAMAGE_MARK = "needs-repair"
 HOUR_S, DAY_S = 3600, 86400
 Database = sqlite3.Connection
 
@@ -52,14 +53,22 @@ def connect(folder: Path, create: bool = False) -> Database:
     return database
 
 
+def reported(folder: Path, error: sqlite3.DatabaseError) -> str:
+    """The error in words. The monitor is told of damage, since it never reads some pages."""
+    if is_damage(error):
+        with suppress(OSError):
+            (folder / DAMAGE_MARK).touch()
+    remedy = "; the monitor will repair it, so try again" * is_damage(error)
+    return f"{folder / DATABASE_FILE}: {error}{remedy}"
+
+
 @contextmanager
 def opened(folder: Path, create: bool = False) -> Iterator[Database]:
     try:
         with closing(connect(folder, create)) as database:
             yield database
     except sqlite3.DatabaseError as error:
-        remedy = "; the monitor repairs it when it starts" * is_damage(error)
-        raise RffError(f"{folder / DATABASE_FILE}: {error}{remedy}") from error
+        raise RffError(reported(folder, error)) from error
 
 
 @contextmanager
@@ -144,4 +153,5 @@ def repair(folder: Path) -> Path:
             "SELECT name FROM sqlite_schema WHERE type = 'table'"
         ).fetchall():
             _salvage_table(damaged, fresh, table)
+    (folder / DAMAGE_MARK).unlink(missing_ok=True)
     return kept

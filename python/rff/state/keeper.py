@@ -73,9 +73,8 @@ class Keeper:
             row = database.execute("SELECT saved FROM tracks WHERE name = 'watch'").fetchone()
             saved = json.loads(row[0])
         self.watch = SiteWatch(_load_cases(database), saved)
-        self._last_deed = database.execute("SELECT ifnull(max(number), 0) FROM journal").fetchone()[
-            0
-        ]
+        last = database.execute("SELECT number, time FROM journal ORDER BY number DESC").fetchone()
+        self._last_deed = tuple(last or (0, 0.0))
         self._read_maintenance(database)
 
     def attach(self, verifier: Verifier, model_path: str) -> None:
@@ -217,11 +216,16 @@ class Keeper:
 
     def _poll(self, _: object) -> None:
         def read(database: Database) -> None:
-            rows = database.execute("SELECT * FROM journal WHERE number > ?", (self._last_deed,))
+            number, time_s = self._last_deed
+            query = "SELECT * FROM journal WHERE"
+            if database.execute(f"{query} number = ? AND time = ?", self._last_deed).fetchone():
+                rows = database.execute(f"{query} number > ?", (number,))
+            else:  # a repair has lost the journal's end, so its numbers come again
+                rows = database.execute(f"{query} time > ?", (time_s,))
             if deeds := list(map(dict, rows)):
                 self._read_maintenance(database)
                 self._deeds += deeds
-                self._last_deed = deeds[-1]["number"]
+                self._last_deed = deeds[-1]["number"], deeds[-1]["time"]
 
         self._store.use(read)
 

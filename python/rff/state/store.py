@@ -60,7 +60,8 @@ class Store:
         """Runs `job`, and again on a repaired database if it meets damage."""
         try:
             try:
-                return job(self._connection())
+                if not ((self.folder / db.DAMAGE_MARK).exists() and self._path.exists()):
+                    return job(self._connection())
             except sqlite3.DatabaseError as error:
                 if not db.is_damage(error):
                     raise

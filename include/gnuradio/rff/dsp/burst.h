@@ -52,6 +52,7 @@ struct Burst {
     std::vector<Complex> preamble;
 
     std::vector<uint8_t> psdu;
+    std::vector<uint8_t> fragment; // all its symbols, if the samples end within the frame
     double clock_ppm = 0;
     bool interference = false;
 

@@ -21,13 +21,19 @@ constexpr double default_min_correlation = 0.2;
  *
  * Measures the SNR by the paper's equations 3 to 5. With `keep_preamble` it also hands on
  * the paper's window: 1605 samples at 10 MS/s behind a 2 MHz fourth-order Butterworth
- * filter, at zero phase and unit power. No tracking loop touches that window.
+ * filter, at zero phase and unit power. No tracking loop touches that window. With
+ * `fragments`, the samples may end as early as the SFD does.
  */
 RFF_API std::unique_ptr<Stage>
-make_preamble_stage(bool keep_preamble, float min_correlation = default_min_correlation);
+make_preamble_stage(bool keep_preamble, float min_correlation = default_min_correlation,
+                    bool fragments = false);
 
 //! Decodes the PSDU by soft correlation over whole symbols. Passes on good frames, once.
 RFF_API std::unique_ptr<Stage> make_decoder_stage();
+
+//! In the decoder's place, for frames that the samples' end cuts short. Nothing checks
+//! their bytes.
+RFF_API std::unique_ptr<Stage> make_fragment_stage();
 
 /*! Fits the frame's ideal waveform to its samples and reports what is left over.
  *
@@ -41,5 +47,7 @@ RFF_API const std::vector<std::string>& impairment_names();
 //! The four stages above, in order.
 RFF_API std::vector<std::shared_ptr<Stage>>
 make_frame_stages(bool keep_preamble, float min_correlation = default_min_correlation);
+
+RFF_API std::vector<std::shared_ptr<Stage>> make_fragment_stages(bool keep_preamble);
 
 } // namespace gr::rff

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import RffError
-from .recording import Recording, open_recording
-from .samples import SampleReader, block_format
+from .recording import Recording
+from .samples import SampleReader
 
 _PACED_STEP_S = 1.5e-3
 
@@ -72,20 +71,3 @@ class Player:
 
     def close(self) -> None:
         self._reader.close()
-
-
-def open_as(
-    path: str, sample_format: str | None, rate_hz: float | None, center_hz: float | None
-) -> Recording:
-    """Opens a raw file with these settings, or checks them against a recording's metadata."""
-    try:
-        recording = open_recording(path)
-    except RffError:
-        return open_recording(path, sample_format, rate_hz, center_hz)
-    found = block_format(recording), recording.sample_rate_hz, recording.center_hz
-    for stated, actual in zip((sample_format, rate_hz, center_hz), found, strict=True):
-        if stated and stated != actual:
-            raise RffError(
-                f"{path} is {found[0]} at {found[1]:g} S/s and {found[2]:g} Hz, not {stated}"
-            )
-    return recording

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .recording import SIGMF_DATATYPES, Recording
+from .recording import Recording
 
 COMPONENTS = {
     "cf32": np.dtype("<f4"),
@@ -34,7 +34,8 @@ def _level_gain(parts: np.ndarray) -> float | None:
 
 class SampleReader:
     def __init__(self, recording: Recording) -> None:
-        self._file: Any = recording.open()
+        self._open = recording.open
+        self._file: Any = self._open()
         self._stored = recording.component
         self._wanted = COMPONENTS[block_format(recording)]
         self._pending = b""
@@ -46,8 +47,8 @@ class SampleReader:
             self._file.seek(byte_count, 1)
 
     def rewind(self) -> None:
-        self._file.seek(0)
-        self._pending = b""
+        self._file.close()
+        self._file, self._pending = self._open(), b""
 
     def close(self) -> None:
         self._file.close()
@@ -80,25 +81,3 @@ class SampleReader:
                 parts[:] = stored.astype(float) * self._gain
             elif self._stored != self._wanted:
                 parts[:] = stored
-
-
-def likely_format(recording: Recording) -> str | None:
-    """The raw format that the bytes look like, if that is not the one they were read as."""
-    with recording.open() as file:
-        if not file.seekable():
-            return None
-        raw = np.frombuffer(file.read(1 << 18), np.uint8)
-    columns = raw[: len(raw) // 4 * 4].reshape(-1, 4)
-    if len(columns) < 64 or not columns.any():
-        return None
-    # Only each value's top byte is far from uniform; a float's has few values at all.
-    spread = np.abs(columns.view(np.int8).astype(int)).mean(0)
-    exponents = np.bincount(columns[:, 3] & 0x7F, minlength=128)
-    if exponents[0x28:0x50].sum() > 0.95 * exponents[1:].sum() > 0 and spread[2] > 40:
-        guess = "cf32"
-    elif spread[0] > 1.5 * spread[1]:
-        guess = "ci16"
-    else:
-        guess = "cu8" if spread.mean() > 70 else "ci8"
-    stated = next((n for n in SIGMF_DATATYPES if COMPONENTS[n] == recording.component), guess)
-    return None if guess == stated else guess

@@ -1,0 +1,1 @@
+"""Recordings of I/Q samples, in the forms that SDR tools save."""
