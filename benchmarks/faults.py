@@ -128,7 +128,8 @@ def _suffer(site: Site, name: str, rng: random.Random) -> dict[str, Any]:
 
 def run_site(kit: Path, folder: Path, seed: int, count: int) -> list[dict[str, Any]]:
     """In namespaces of its own. The last result is of the run as a whole."""
-    rng, site, results = random.Random(seed), Site(kit, folder), []
+    rng, site = random.Random(seed), Site(kit, folder)
+    results: list[dict[str, Any]] = []
     try:
         change_model(site.model, lambda model: model)
         _time_until_s(lambda: _alerts(site))
@@ -186,6 +187,7 @@ def main(faults: int = 1000, sites_at_once: int = 5, first_seed: int = 0) -> int
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["site"]:
-        print(json.dumps(run_site(*map(Path, sys.argv[2:4]), *map(int, sys.argv[4:]))))  # type: ignore[call-arg, arg-type]
+        kit, folder, seed, count = sys.argv[2:]
+        print(json.dumps(run_site(Path(kit), Path(folder), int(seed), int(count))))
     else:
         sys.exit(main(*map(int, sys.argv[1:])))

@@ -70,12 +70,12 @@ asserts:
 - ${ 4e6 <= sample_rate_hz <= 125e6 }
 - ${ 2406.5e6 - sample_rate_hz / 2 <= center_hz <= 2478.5e6 + sample_rate_hz / 2 }
 documentation: |
-  Plays a SigMF recording or a raw file, with the tags rx_time and rx_freq. For SigMF, the
+  Plays a recording, with the tags rx_time and rx_freq. Unless it is a raw file, the
   format, rate and centre must be those of the recording; choose Complex float32 for a
   datatype that is not listed.
 
   Parameters:
-  - File: SigMF, or a raw file.
+  - File: SigMF, WAV or another form that the commands read, at 4 MS/s or more.
   - Sample format: how I and Q are stored in the stream.
   - Sample rate (Hz): 4e6 to 125e6; fixed while the flowgraph runs.
   - Centre (Hz): the source's tuning. It may change while running, and the tag rx_freq

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gnuradio.rff.errors import RffError
+from gnuradio.rff.files.device_list import parse_device_list
 from gnuradio.rff.identity.model import Model
 from gnuradio.rff.identity.verifier import Verifier
 from gnuradio.rff.messages.json_form import to_json
@@ -152,3 +153,10 @@ def test_a_new_model_does_not_restart_an_alerts_hourly_limit(model, model_path, 
         alerts += only(verifier.process(frames), "known_radio_new_address")
         verifier.use(Model.load(model_path), frames[-1].time)
     assert len(alerts) == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_list_as_excel_saves_it_with_a_total(encoding):
+    text = "Long Tag\tNickname\r\nKühler Süd\t0x0005\r\nTotal devices\t1\r\n"
+    listings = parse_device_list(text.encode(encoding))
+    assert [(each.tag, each.source) for each in listings] == [("Kühler Süd", "0x0005")]

@@ -352,14 +352,14 @@ def test_a_damaged_state_is_kept_and_rebuilt(model_path, genuine, forged, tmp_pa
 def test_people_can_act_again_after_damage_to_the_journal(
     model_path, genuine, forged, tmp_path, page
 ):
-    state = tmp_path / "state"
+    state, attack = tmp_path / "state", swapped(genuine, forged)
 
     def close_and_hear_again(site):
         (found,) = [i for i in incidents(state, "--active") if i["kind"] == "identity_mismatch"]
         rff("incidents", "close", found["id"], "--state", state)
-        for _ in range(3):
-            time.sleep(0.45)
-            site.hear(swapped(genuine, forged))
+        wait_until(
+            lambda: any(e.kind == "identity_mismatch" for e in only(site.hear(attack), "alert"))
+        )
 
     with SiteRun(state, model_path) as site:
         site.hear(swapped(genuine, forged))

@@ -13,7 +13,7 @@ from gnuradio.rff.files.dataset import Dataset
 from gnuradio.rff.files.dataset_writer import DatasetWriter
 from gnuradio.rff.files.model_file import versions
 from gnuradio.rff.identity.model import Model
-from helpers import ROOT, can_unshare, rff, run, save_dataset
+from helpers import ROOT, can_unshare, only, rff, run, save_dataset, verify
 
 STORED = ROOT / "tests" / "stored"
 
@@ -132,3 +132,10 @@ def test_a_dataset_whose_disk_filled_can_be_carried_on(plant, tmp_path, room):
     arguments = "sh", room, tmp_path, plant / "clean"
     done = run(["unshare", "-m", "sh", "-c", script], *arguments, env=os.environ | {"PATH": path})
     assert (done.returncode, "No space left" in done.stderr) == (0, True), done.stderr
+
+
+def test_stored_files_with_checksums_open_whole():
+    dataset, model = Dataset(STORED / "dataset-v2"), Model.load(STORED / "site-v3.onnx")
+    (frames,) = dataset.frames(with_preambles=True)
+    assert [frame.source for frame in frames] == ["0x0001", "0x0002"] * 2
+    assert [frame.verdict for frame in only(verify(model, frames), "frame")] == ["match"] * 4

@@ -246,20 +246,20 @@ private:
     //! flattened.
     double remaining_offset_hz(const Burst& frame) const
     {
-        const int count =
-            std::min({2 + 2 * frame.psdu_bytes, 96, symbols_held(frame) - shr_symbols});
-        if (count < 4)
-            return 0;
+        const int end = std::min(shr_symbols + std::min(2 + 2 * frame.psdu_bytes, 96),
+                                 symbols_held(frame));
+        const int begin =
+            std::min(shr_symbols, end - 4); // a fragment may have only its SHR
         Despreader symbols(d_matched, frame);
-        for (int known : shr)
-            symbols.next(known);
+        for (int i = 0; i < begin; ++i)
+            symbols.next(shr[i]);
         LineFit phases;
         double phase = 0;
-        for (int i = 0; i < count; ++i) {
+        for (int i = begin; i < end; ++i) {
             const Complex before = symbols.prompt();
-            symbols.next();
+            symbols.next(i < shr_symbols ? shr[i] : -1);
             phase += std::arg(symbols.prompt() * std::conj(before));
-            phases.add(i, phase, power(symbols.prompt()));
+            phases.add(i - begin, phase, power(symbols.prompt()));
         }
         return phases.line().slope / (2 * pi * symbol_s);
     }

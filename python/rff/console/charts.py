@@ -77,7 +77,7 @@ def _slot_errors_ms(frames: Sequence[Frame], since_s: float) -> np.ndarray:
 
 def witnesses(frames: Sequence[Frame], alert: Row, enrolled_levels: Row) -> list[Row]:
     """Each witness's reading of each burst, before the incident and since it began."""
-    since_s: float = alert.get("since", alert["time"])
+    since_s = float(alert.get("since") or alert["time"])
     readings: dict[str, tuple[str, Any]] = {
         "hardware": ("score (mismatch under 0)", [frame.score for frame in frames]),
         "crystal": (

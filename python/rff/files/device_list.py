@@ -1,22 +1,17 @@
 """A gateway's device list, as CSV: which instrument tag belongs to which address."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
-
-from charset_normalizer import from_bytes
 
 from ..errors import RffError
 from ..identity.card import Card
 from ..identity.listings import Listing, apply_listings
 from ..protocol.claims import parse_address, parse_network
+from .spreadsheet import read_table
 
 MOST_BYTES = 10 << 20
 _MOST_TAG_LENGTH = 100
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""What Excel saves."""
 _FOOTER = re.compile(r"(grand )?(sub)?(totals?|sum|count)( [a-z ]+)?:?$|number of ", re.IGNORECASE)
 # In order of preference, compared without case, spaces or punctuation.
 _HEADINGS = {
@@ -53,17 +48,9 @@ def _columns(row: list[str]) -> dict[str, int]:
     return {role: places[0] for role, places in found.items() if places}
 
 
-def _table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The heading row, wherever it is and whatever separates its cells, and the rows below."""
-    for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-        )
-        for row in reader:
-            columns = _columns(row)
-            if "tag" in columns and columns.keys() & {"short", "long"}:
-                return row, [(reader.line_num, cells) for cells in reader]
-    raise RffError("no row has the headings: one for the tag, and Nickname, Address or EUI-64")
+def _is_heading(row: list[str]) -> bool:
+    columns = _columns(row)
+    return "tag" in columns and not columns.keys().isdisjoint({"short", "long"})
 
 
 def _number(cell: str, heading: str) -> str:
@@ -88,14 +75,13 @@ def _address(cell: str, heading: str) -> str:
     return parse_address(hex(int(cell)))
 
 
-def _listings(text: str) -> Iterator[Listing]:
-    headings, rows = _table(text)
+def _listings(content: bytes) -> Iterator[Listing]:
+    wanted = "one for the tag, and Nickname, Address or EUI-64"
+    headings, rows = read_table(content, _is_heading, wanted)
     columns = _columns(headings)
     for line, row in rows:
         # Spreadsheets keep leading zeros as '0005 or ="0005".
-        cells = {
-            role: " ".join(row[i].split()) if i < len(row) else "" for role, i in columns.items()
-        }
+        cells = {role: row[i] if i < len(row) else "" for role, i in columns.items()}
         cells |= {role: cell.strip("=\"'") for role, cell in cells.items() if role != "tag"}
         if not cells["tag"] or _columns(row) == columns or _FOOTER.match(cells["tag"]):
             continue
@@ -120,12 +106,7 @@ def _listings(text: str) -> Iterator[Listing]:
 def parse_device_list(content: bytes) -> list[Listing]:
     if len(content) > MOST_BYTES:
         raise RffError(f"a device list may have up to {MOST_BYTES >> 20} MB")
-    if not (text := from_bytes(content, threshold=1, cp_isolation=_ENCODINGS).best()):
-        raise RffError("it is not text; save it as CSV UTF-8")
-    try:
-        return list(_listings(str(text)))
-    except csv.Error as error:
-        raise RffError(str(error)) from error
+    return list(_listings(content))
 
 
 def read_device_list(path: Path) -> list[Listing]:

@@ -61,7 +61,7 @@ class Importer:
         return []
 
     def _labelled(self, path: Path, piece: Piece) -> list[Frame]:
-        labels = self._labeller(path, piece.index, piece.labels)
+        labels = self._labeller(path, piece.number, piece.labels)
         identity, frames = identity_of(labels["label"]), self._frames(piece)
         if labels["label"] not in (str(identity), self._names.get(identity.source)):
             self._names[identity.source] = labels["label"]

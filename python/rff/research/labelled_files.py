@@ -36,7 +36,7 @@ class Piece(NamedTuple):
     recording: Recording
     center_hz: float
     labels: Labels
-    index: int = 0
+    number: int = 0
     start: int | None = 0
     """About where in `samples` it begins."""
     time_s: float = 0
@@ -69,6 +69,10 @@ def _axes(iq: Any, count: int) -> list[int]:
     return rest[:: -1 if is_turned else 1] + parts
 
 
+def _in_memory(path: Path, parts: np.ndarray, facts: Stated) -> Recording:
+    return single_capture(path, lambda: Pieces(part for part in [parts]), parts.dtype, facts)
+
+
 def _rows(path: Path, arrays: dict[str, Any], stated: Stated) -> Iterator[Piece]:
     if (iq := _named(arrays, "iq")) is None:
         iq = max(arrays.values(), key=lambda array: array.size)
@@ -88,11 +92,7 @@ def _rows(path: Path, arrays: dict[str, Any], stated: Stated) -> Iterator[Piece]
             if (channel := int(labels.pop("channel", 0))) and channel not in CHANNELS:
                 raise RffError(f"channels are 11 to 26, not {channel}")
             tuned = facts.or_else(Stated(center_hz=channel_center_hz(channel) if channel else None))
-            recording = at_one_rate(
-                single_capture(
-                    path, lambda p=parts: Pieces(part for part in [p]), parts.dtype, tuned
-                )  # type: ignore[misc]
-            )
+            recording = at_one_rate(_in_memory(path, parts, tuned))
             recording = replace(recording, simulated=is_simulated)
             samples = np.concatenate([np.zeros(0, "c8"), *complex_pieces(recording)])
             unpadded = samples[: np.flatnonzero(samples).max(initial=-1) + 1]
@@ -119,13 +119,13 @@ def _spans(recording: Recording) -> Iterator[Piece]:
         held, held_first = np.concatenate(kept), min(begin, reached)
         keys = {"label": ("rff:source", "core:label"), "receiver": ("rff:receiver",)}
         labels = {kind: as_text(note[k]) for kind, ks in keys.items() for k in ks if note.get(k)}
-        edges_hz = [note.get(f"core:freq_{side}_edge") for side in ("lower", "upper")]
+        edges_hz = [float(note.get(f"core:freq_{side}_edge", 0)) for side in ("lower", "upper")]
         is_burst = "core:sample_count" in note and end - begin < 6e-3 * rate_hz
         yield Piece(
             held[: int(min(end - begin, len(held)))], recording, capture.center_hz, labels, index,
             start - begin if is_burst else None,
             float(capture.time_s) + (begin - capture.first_sample) / rate_hz,
-            sum(map(float, edges_hz)) / 2 if all(edges_hz) else None,
+            sum(edges_hz) / 2 if all(edges_hz) else None,
         )  # fmt: skip
 
 

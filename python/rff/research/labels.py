@@ -1,6 +1,5 @@
 """Who sent an imported burst, on which day, and to which receiver."""
 
-import csv
 import hashlib
 import re
 from collections.abc import Mapping
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import RffError
+from ..files.spreadsheet import read_table
 from ..protocol.claims import Identity, parse_pattern
 
 KINDS = ("label", "day", "receiver")
@@ -34,7 +34,7 @@ def identity_of(label: str) -> Identity:
 
 def day_start_s(day: str) -> float:
     with suppress(ValueError):
-        if match := re.fullmatch(r"(\d{4})[-_]?(\d\d)[-_]?(\d\d)", day):
+        if match := re.fullmatch(r"(\d{4})[-_/]?(\d\d)[-_/]?(\d\d)", day):
             return (date(*map(int, match.groups())) - date(1970, 1, 1)).days * 86400.0
     if match := re.fullmatch(r"\D*(\d{1,4})", day):
         return int(match[1]) * 86400.0
@@ -42,20 +42,22 @@ def day_start_s(day: str) -> float:
 
 
 def _read_table(path: Path) -> dict[tuple[str, str], Labels]:
-    from charset_normalizer import from_path
+    def is_heading(row: list[str]) -> bool:
+        names = {cell.strip().lower() for cell in row}
+        return bool(names & {"file", "index"} and names.intersection(KINDS))
 
-    lines = str(from_path(path).best() or "").splitlines()
-    separator = max(",;\t", key="".join(lines[:1]).count)
-    rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator) if row]
-    headings = [heading.lower() for heading in (rows[0] if rows else ())]
-    if not ({"file", "index"} & set(headings) and set(KINDS) & set(headings)):
-        raise RffError(f"{path} needs the headings file or index, and any of {', '.join(KINDS)}")
+    try:
+        wanted = f"file or index, and any of {', '.join(KINDS)}"
+        headings, rows = read_table(path.read_bytes(), is_heading, wanted)
+    except RffError as error:
+        raise RffError(f"{path}: {error}") from error
     table: dict[tuple[str, str], Labels] = {}
-    for row in filter(any, rows[1:]):
-        cells = dict(zip(headings, row, strict=False))
+    for _, row in rows:
+        texts = (re.sub(r"^(\d+)\.0$", r"\1", cell) for cell in row)
+        cells = dict(zip((heading.strip().lower() for heading in headings), texts, strict=False))
         key = cells.get("file", "").replace("\\", "/"), cells.get("index", "")
         labels = {kind: cells[kind] for kind in KINDS if cells.get(kind)}
-        if table.setdefault(key, labels) != labels:
+        if any(key) and table.setdefault(key, labels) != labels:
             raise RffError(f"{path} labels {' '.join(key).strip()} twice")
     return table
 
