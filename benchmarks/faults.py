@@ -168,7 +168,7 @@ def campaign(faults: int, sites_at_once: int, first_seed: int) -> list[dict[str,
         return [r for results in pool.map(one, range(0, faults, FAULTS_A_SITE)) for r in results]
 
 
-def main(faults: int = 1000, sites_at_once: int = 5, first_seed: int = 0) -> int:
+def main(faults: int = 1000, sites_at_once: int = 3, first_seed: int = 0) -> int:
     print(rig.machine())
     results = campaign(faults, sites_at_once, first_seed)
     counts = Counter(result["fault"] for result in results)

@@ -1,5 +1,6 @@
 """No output, folder or neighbour can blind a live monitor."""
 
+import json
 import os
 import shutil
 import threading
@@ -25,6 +26,7 @@ from helpers import (
     STATUS,
     assert_adds_up,
     assert_refused,
+    can_unshare,
     logged,
     needs,
     only,
@@ -274,3 +276,19 @@ def test_a_burst_whose_start_a_gap_has_cut_accuses_nobody(model_path, genuine):
         frame.impairments = frame.impairments.copy()
         frame.impairments[edges] = [0, 0, 0, 0, 0, 0.3, 1.3]
     assert [e.kind for e in verify(Model.load(model_path), frames) if isinstance(e, Alert)] == []
+
+
+@pytest.mark.skipif(not can_unshare("-m"), reason="no mount namespace can be made")
+@pytest.mark.parametrize("has_run", [True, False])
+def test_a_monitor_starts_on_a_full_disk(plant, tmp_path, has_run):
+    (disk := tmp_path / "disk").mkdir()
+    script = f"""
+        mount -t tmpfs -o size=8m none {disk}
+        {'"$@" --duration=1.5 > /dev/null' * has_run}
+        cat /dev/zero > {disk}/filler
+        "$@" --duration=5
+    """
+    command = *MONITOR, plant / "attack", *LIVE, "--model", plant / "site.onnx", "--jsonl=-"
+    done = run(["unshare", "-m", "sh", "-c", script, "-"], *command, "--state", disk / "state")
+    kinds = {json.loads(line).get("kind") for line in done.stdout.splitlines()}
+    assert {"output_failed", "resumed" if has_run else "identity_mismatch"} <= kinds, done.stderr

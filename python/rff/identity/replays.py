@@ -46,7 +46,14 @@ class ReplayWatch:
                 each.forget_misfits()
         misfits, raised = clock.observe(frame, device.key), []
         # Without time stamps, a short loss of samples puts every sender off the clock alike.
-        if frame.receiver in self._untimed and len({misfit.device for misfit in misfits}) > 1:
+        if (
+            misfits
+            and frame.receiver in self._untimed
+            and (
+                len({misfit.device for misfit in misfits}) > 1
+                or self._time_bases[frame.receiver].is_shaky(frame.time)
+            )
+        ):
             misfits = [misfit for misfit in misfits if misfit.is_repeat]
         if self._keep_evidence:
             recent = self._recent.setdefault(frame.receiver, deque(maxlen=4 * STEADY_FRAMES))

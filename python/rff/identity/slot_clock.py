@@ -24,7 +24,7 @@ STEADY_FRAMES = 12
 ACK_DELAY_S = 3.5e-3
 """An ACK starts 1.7 to 5.3 ms after the frame that it answers."""
 _TOLERANCE_S, _JITTER_SIGMAS, _RATE_ERROR = 5.5e-3, 6.0, 100e-6
-_OLD_CLOCK_LIFE_S = 600.0
+_OLD_CLOCK_LIFE_S, _SHAKY_S = 600.0, 60.0
 _REMEMBERED_FRAMES = 1 << 16
 _MOST_PENDING = 64
 
@@ -69,6 +69,11 @@ class TimeBase:
 
     def __init__(self) -> None:
         self._first = self._last = (0, math.nan)
+        self._stepped_s = -math.inf
+
+    def is_shaky(self, time_s: float) -> bool:
+        """Losses come in spells, and a frame beside one may be timed on the wrong side of it."""
+        return abs(time_s - self._stepped_s) < _SHAKY_S
 
     def has_stepped(self, frame: Frame) -> bool:
         (first_sample, first_s), (last_sample, last_s) = self._first, self._last
@@ -79,6 +84,7 @@ class TimeBase:
         self._last = frame.sample, frame.time
         if has_stepped:
             self._first = self._last
+            self._stepped_s = -math.inf if math.isnan(last_s) else frame.time
         return has_stepped
 
 

@@ -29,6 +29,22 @@ def is_damage(error: BaseException) -> bool:
     return type(error) is sqlite3.DatabaseError
 
 
+def _make_tables(database: Database) -> None:
+    schema = Path(__file__).with_name("schema.sql").read_text()
+    database.executescript(f"BEGIN IMMEDIATE; {schema} COMMIT;")
+
+
+def connect_without_room(folder: Path) -> Database:
+    """For reading on a full disk: an exclusive connection needs no shared-memory file."""
+    database = sqlite3.connect(folder / DATABASE_FILE, isolation_level=None)
+    database.execute("PRAGMA locking_mode = EXCLUSIVE")
+    if not database.execute("PRAGMA user_version").fetchone()[0]:
+        database.close()
+        _make_tables(database := sqlite3.connect(":memory:", isolation_level=None))
+    database.row_factory = sqlite3.Row
+    return database
+
+
 def connect(folder: Path, create: bool = False) -> Database:
     path = folder / DATABASE_FILE
     if not path.exists():
@@ -45,8 +61,7 @@ def connect(folder: Path, create: bool = False) -> Database:
             raise RffError(f"{path} has format version {version}; upgrade gr-rff")
         if version == 0:
             database.execute("PRAGMA journal_mode = WAL")
-            schema = Path(__file__).with_name("schema.sql").read_text()
-            database.executescript(f"BEGIN IMMEDIATE; {schema} COMMIT;")
+            _make_tables(database)
     except BaseException:
         database.close()
         raise

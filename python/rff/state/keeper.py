@@ -1,6 +1,7 @@
 """Keeps what a running monitor knows in the database, and brings it what people have done."""
 
 import json
+import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -62,7 +63,7 @@ class Keeper:
         self._done_s["retention"] = -_RETENTION_S
         self._is_announced = False
         try:
-            self._store.use(self._load)
+            self._store.load(self._load)
         except BaseException:
             self._store.close()
             raise
@@ -110,7 +111,9 @@ class Keeper:
         def read(database: Database) -> list[str]:
             if (last := get_meta(database, f"delivered to {name}")) is None:
                 row = database.execute("SELECT id FROM events ORDER BY number DESC").fetchone()
-                set_meta(database, f"delivered to {name}", last := row[0] if row else "")
+                last = row[0] if row else ""
+                with suppress(sqlite3.OperationalError):  # the next flush tries again
+                    set_meta(database, f"delivered to {name}", last)
             rows = database.execute(
                 """SELECT json FROM events
                 WHERE number > ifnull((SELECT number FROM events WHERE id = ?), 0)
@@ -120,7 +123,7 @@ class Keeper:
             return [row[0] for row in rows][::-1]
 
         self._bookmarks[name] = bookmark
-        return [e for e in map(from_json, self._store.use(read)) if isinstance(e, Event)]
+        return [e for e in map(from_json, self._store.load(read)) if isinstance(e, Event)]
 
     def process(self, messages: Sequence[Message]) -> list[Message]:
         passed: list[Message] = []

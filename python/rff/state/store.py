@@ -1,9 +1,10 @@
 """The monitor's hold on the database, which outlasts its removal or damage."""
 
 import os
+import shutil
 import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from .database import DATABASE_FILE, Database
 
 Result = TypeVar("Result")
 Change = Callable[[Database], object]
+_LITTLE_ROOM_BYTES = 1 << 20
 
 
 class Store:
@@ -73,6 +75,16 @@ class Store:
             if self._database and self._is_in_place():
                 self._disconnect()
             raise RffError(f"{self._path}: {error}") from error
+
+    def load(self, job: Callable[[Database], Result]) -> Result:
+        """As use(), but a full disk does not keep the monitor from starting."""
+        try:
+            return self.use(job)
+        except RffError:
+            if shutil.disk_usage(self.folder).free > _LITTLE_ROOM_BYTES:
+                raise
+        with closing(db.connect_without_room(self.folder)) as database:
+            return job(database)
 
     def write(self, changes: Sequence[Change]) -> None:
         """All or none."""
