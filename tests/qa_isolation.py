@@ -292,3 +292,10 @@ def test_a_monitor_starts_on_a_full_disk(plant, tmp_path, has_run):
     done = run(["unshare", "-m", "sh", "-c", script, "-"], *command, "--state", disk / "state")
     kinds = {json.loads(line).get("kind") for line in done.stdout.splitlines()}
     assert {"output_failed", "resumed" if has_run else "identity_mismatch"} <= kinds, done.stderr
+
+
+def test_a_clock_that_has_jumped_a_second_ahead_is_set_back_at_once():
+    follower = ClockFollower(5.0)
+    for n in range(40):
+        follower.observe(0.01 - (n >= 20), n / 4)
+    assert follower.offset_s == pytest.approx(-0.99, abs=0.02)

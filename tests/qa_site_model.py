@@ -167,7 +167,7 @@ def test_device_lists_as_spreadsheets_save_them(tmp_path, text):
         (b"Tag,Nickname\nA,0010\n", "line 2: 0010 could be decimal or hexadecimal"),
         (b"Tag,EUI-64\nA,1.23457E+15\n", "line 2: .* is not an address"),
         (b"Tag,Place\nA,B\n", "no row has the headings"),
-        ("Tag,Nickname\nKühler,1\n".encode("cp1252"), "save it as CSV UTF-8"),
+        (b"PK\x03\x04\x81\x8d\x00\x90\x9d", "save it as CSV UTF-8"),
     ],
 )
 def test_an_ambiguous_list_names_its_fault(tmp_path, content, cause):

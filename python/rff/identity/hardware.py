@@ -91,6 +91,8 @@ class Innovation(NamedTuple):
     """Log densities under the honest hypothesis, and for strangers not heard before."""
     same_make: float
     any_make: float
+    honest_or_cut: float
+    """For a rival's first frame. A later one that repeats its fault is no accident."""
 
 
 @dataclass
@@ -138,8 +140,10 @@ class HardwareTrack:
             ]
         )
         usual, noisy, cut, same_make, any_make = log_densities(unbiased - self.drift, rows)
-        either = _with_outliers(usual, log_add(noisy, cut), parameters)
-        return Innovation(unbiased, variance, either, same_make, any_make)
+        density, or_cut = (
+            _with_outliers(usual, d, parameters) for d in (noisy, log_add(noisy, cut))
+        )
+        return Innovation(unbiased, variance, density, same_make, any_make, or_cut)
 
     def starts_far(self, seen: Innovation) -> bool:
         """Whether a link's first frames have a term far out. Only repeats can tell that from an

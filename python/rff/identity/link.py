@@ -26,6 +26,8 @@ from .rival import CRYSTAL, HARDWARE, PLACE, Rival
 LONGEST_INTERVAL_S = 600.0
 """A longer gap does not lower the threshold any further."""
 _SHORTEST_INTERVAL_S = 0.01
+_CUT_BURST_NATS = 10.0
+"""For what a cut burst explains: enough to open a rival, and too little to accuse."""
 _OPENING_NATS = 1.5
 """A rival starts at a frame where one witness says so much. Leaving out the other onsets only
 lowers the odds, so the budget of false alerts still holds."""
@@ -182,7 +184,9 @@ class Link:
     ) -> None:
         self.hardware = self.hardware or HardwareTrack.fresh(reading.spreads)
         seen.innovation = new = self.hardware.innovation(reading, seen.time_s, parameters)
-        seen.opening[HARDWARE] = log_add(new.same_make, new.any_make) + _LOG_HALF - new.honest
+        stranger = log_add(new.same_make, new.any_make) + _LOG_HALF
+        most = max(stranger - new.honest_or_cut, _CUT_BURST_NATS)
+        seen.opening[HARDWARE] = min(stranger - new.honest, most)
         seen.starts_far = self.hardware.starts_far(new)
 
     def _weigh_rivals(self, seen: Observation, parameters: Parameters) -> None:

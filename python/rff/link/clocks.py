@@ -8,6 +8,8 @@ _MOST_SLEW = 60e-6
 """The slot clock witness allows 100 ppm."""
 _WINDOW_S = 1.5
 _FEWEST_READINGS = 3
+_MOST_LEAD_S = 0.5
+"""A lag may be a backlog, but nothing arrives before it is sent."""
 
 
 class ClockFollower:
@@ -41,7 +43,7 @@ class ClockFollower:
             return False
         error_s, latest_error_s = min(self._lags_s) - self.offset_s, lag_s - self.offset_s
         self._lags_s.clear()
-        if abs(error_s) <= self._step_s:
+        if -min(self._step_s, _MOST_LEAD_S) <= error_s <= self._step_s:
             self._rate = max(-_MOST_SLEW, min(error_s / _TIME_CONSTANT_S, _MOST_SLEW))
         elif abs(latest_error_s - error_s) < self._step_s:  # else a backlog is still changing
             self.offset_s += error_s
