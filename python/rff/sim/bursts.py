@@ -121,15 +121,16 @@ def simulate_bursts(
 
 
 def on_all_cores(
-    work: Callable[[Job], Result], jobs: Sequence[Job], least_each: int = 4
+    work: Callable[[Job], Result], jobs: Sequence[Job], least_each: int = 4, start: str = "fork"
 ) -> Iterator[Result]:
-    """The results in order. A few jobs are not worth starting processes for."""
+    """The results in order. A few jobs are not worth starting processes for. A caller with threads
+    or signal handlers needs `start` "spawn": a fork inherits held locks and the handlers."""
     workers = min(len(os.sched_getaffinity(0)), len(jobs) // least_each)
     with threadpool_limits(1):
         if workers < 2:
             yield from map(work, jobs)
             return
-        with get_context("fork").Pool(workers) as pool:
+        with get_context(start).Pool(workers, threadpool_limits, (1,)) as pool:
             # In rounds, so that a slow reader does not let results pile up.
             for begin in range(0, len(jobs), 32 * workers):
                 yield from pool.imap(work, jobs[begin : begin + 32 * workers])

@@ -71,7 +71,7 @@ def past(first_hour: float, last_hour: float) -> Iterator[list[Frame]]:
     days = _days(_PAST_PERIOD_S)
     sendings = [s for s in _in_order(days, (first_hour, last_hour)) if s.slot // 360_000 % 2 == 0]
     jobs = [(days, sendings[n : n + 200], (0,), False) for n in range(0, len(sendings), 200)]
-    return map(_plain, progress(on_all_cores(hear, jobs), "simulating", len(jobs)))
+    return map(_plain, progress(on_all_cores(hear, jobs, start="spawn"), "simulating", len(jobs)))
 
 
 def live(first_hour: float, last_hour: float) -> list[Frame]:
