@@ -76,6 +76,11 @@ def days():
     return frames | {("Hue", "early"): hue[:26], ("Hue", "late"): hue[26:]}
 
 
+def test_the_snr_of_clipped_bursts_comes_from_their_short_lead_in(days):
+    hue = days["Hue", "early"] + days["Hue", "late"]
+    assert 25 < np.median([frame.snr_db for frame in hue]) < 35
+
+
 @pytest.mark.parametrize(
     ("aeotec", "innr"), list(product(["0729", "0730"], ["0714", "0723", "0724"]))
 )

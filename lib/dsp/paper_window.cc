@@ -16,6 +16,8 @@ constexpr double cutoff_hz = 2e6;
 constexpr double filter_delay_s = 0.188e-6;
 constexpr int settling = 30;
 constexpr int run = settling + window_length + 1;
+constexpr float padding_share =
+    1e-5f; // anything quieter is taken for zeros that were added
 constexpr int symbol_length = symbol_s * window_rate_hz + 0.5;
 
 //! Filters two runs at once by a causal fourth-order Butterworth low-pass.
@@ -67,6 +69,26 @@ float noise_within(const Complex* window)
            count;
 }
 
+//! For samples that begin just before their frame: the power until it rises by 6 dB, or
+//! 0.
+float noise_before_turn_on(const Complex* lead, int count)
+{
+    constexpr int edge = 3, block = 10; // the filter's rise, and 1 us
+    lead += edge;
+    count = std::min(count, window_length) - edge;
+    if (count < 2 * block)
+        return 0;
+    int used = 2 * block;
+    float sum = energy(lead, used);
+    for (; used + block <= count; used += block) {
+        const float next = energy(lead + used, block);
+        if (next / block > 4 * sum / used)
+            break;
+        sum += next;
+    }
+    return sum / used;
+}
+
 } // namespace
 
 PaperWindow::PaperWindow(double sample_rate_hz)
@@ -83,7 +105,8 @@ void PaperWindow::measure(Burst& burst)
     Complex* signal = d_filtered.data();
     Complex* noise = signal + run;
     d_resampler.read(burst.samples, signal_index - settling * step, step, run, signal);
-    d_resampler.read(burst.samples, noise_index - settling * step, step, run, noise);
+    d_resampler.read(burst.samples, std::max(noise_index, 0.0) - settling * step, step,
+                     run, noise);
     butterworth(signal, noise, run);
     signal += settling;
     noise += settling;
@@ -98,6 +121,14 @@ void PaperWindow::measure(Burst& burst)
         noise_power = noise_in_frame;
         signal_and_noise =
             energy(signal + 5 * symbol_length, 5 * symbol_length) / (5 * symbol_length);
+    }
+    if (noise_index < 0) {
+        // Clipping and a settling carrier keep the symbols from repeating, and are no
+        // noise.
+        const float lead_power = noise_before_turn_on(noise, burst.start_index / step);
+        if (lead_power < noise_in_frame / 4 &&
+            lead_power > padding_share * signal_and_noise)
+            noise_power = lead_power;
     }
     const float ratio = (signal_and_noise - noise_power) / noise_power;
     burst.snr_db =

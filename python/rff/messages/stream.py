@@ -57,7 +57,7 @@ class Burst(Message):
     clipped: Annotated[bool, _flag("The input clipped")] = False
     partial_preamble: Annotated[bool, _flag("The input began within the preamble")] = False
     snr_estimated: Annotated[
-        bool, _flag("The noise was measured within the preamble, for want of silence before it")
+        bool, _flag("There was too little silence before it for the paper's noise window")
     ] = False
     preamble: Annotated[
         np.ndarray | None, Spec("The paper's window, if kept: 1605 samples at 10 MS/s")
