@@ -50,13 +50,16 @@ def test_renumbering_is_one_alert_and_one_command_accepts_it(
         rff("devices", "readdress", model_path, given)
 
 
-def test_a_large_plant_is_renumbered_in_one_alert():
-    site = Site(8, 78, "iq")
-    frames = simulated(1, site=site, seed=2, keep_preamble=False)
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_a_large_plant_is_renumbered_in_one_alert(seed):
+    site = Site(8, 78, "iq-uncalibrated")
+    frames = simulated(1, site=site, seed=seed, keep_preamble=False)
     moved = [replace(f, source=f"0x{int(f.source, 16) % 78 + 1:04x}") for f in frames]
     events = verify(enrolled(simulated(1, site=site, keep_preamble=False)), moved)
     assert [alert.kind for alert in only(events, "alert")] == ["readdressed"]
-    assert len(only(events, "incident_updated")[-1].moves) == 78
+    moves = only(events, "incident_updated")[-1].moves
+    assert len(moves) == 78
+    assert sum(int(m["now"], 16) == int(m["source"], 16) % 78 + 1 for m in moves) >= 75
 
 
 def test_a_renumbered_list_puts_no_tag_on_the_wrong_radio(model_path, tmp_path):

@@ -245,20 +245,21 @@ def test_weak_bursts_are_undecided_and_hiding_among_them_is_reported(model):
     assert [alert.kind for alert in only(events, "alert")] == ["unverifiable"]
 
 
-def test_moving_warming_and_wifi_accuse_no_radio(model):
+@pytest.mark.parametrize("seed", [5, 6, 7])
+def test_moving_warming_and_wifi_accuse_no_radio(model, genuine, seed):
+    """Each burst has a temperature of its own, which no crystal could follow; so that is steady."""
     moved = replace(EASY_SITE, layout=1, room="factory")
-    events = verify(
-        model,
-        simulated(
-            4,
-            site=moved,
-            seed=7,
-            snr_db=(15, 45),
-            warming_c=(-25, 25),
-            wifi_share=0.3,
-            psdu_bytes=(19, 19, 90),
-        ),
+    frames = simulated(
+        4,
+        site=moved,
+        seed=seed,
+        snr_db=(15, 45),
+        warming_c=(-25, 25),
+        wifi_share=0.3,
+        psdu_bytes=(19, 19, 90),
     )
+    carriers_hz = {(f.source, f.channel): f.cfo_hz for f in genuine}
+    events = verify(model, [replace(f, cfo_hz=carriers_hz[f.source, f.channel]) for f in frames])
     assert {alert.kind for alert in only(events, "alert")} <= {"moved", "receiver_changed"}
     assert share(events, "match") > 0.95
 

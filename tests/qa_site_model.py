@@ -68,11 +68,13 @@ def test_enrolling_again_keeps_the_earlier_model(plant, model_path):
     assert sum(device.bursts for device in Model.load(model_path).card.devices) == 180
 
 
-def test_radios_are_sorted_into_their_makes(model):
+@pytest.mark.parametrize("family", ["iq", "iq-alike"])
+def test_radios_are_sorted_into_their_makes(family):
+    model = enrolled(simulated(3, site=Site(family=family), keep_preamble=False))
     assert [device.make for device in model.card.devices] == [0, 1] * 4
 
 
-def test_a_radio_of_a_new_make_can_be_added(model_path, genuine, tmp_path):
+def test_a_radio_of_a_new_make_can_be_added(model, model_path, genuine, tmp_path):
     site = Site(family="direct")
     own, strangers = (
         [
@@ -83,7 +85,7 @@ def test_a_radio_of_a_new_make_can_be_added(model_path, genuine, tmp_path):
     )
     rff("devices", "add", model_path, "0x0021", save_dataset(tmp_path / "new", own[:30]))
     grown = Model.load(model_path)
-    assert len(grown.card.makes) == 3
+    assert len(grown.card.makes) == len(model.card.makes) + 1
     verifier = Verifier(grown)
     verifier.process(own[30:] + list(map(replace, genuine)))
     assert verifier.counters["match"] > 0.98 * verifier.counters["frames"]
@@ -210,3 +212,12 @@ def test_enrolling_and_monitoring_need_no_pytorch(plant, tmp_path):
     )
     done = run([sys.executable, "-c", program], plant / "clean", tmp_path / "m.onnx")
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("family", ["iq-antenna", "direct"])
+def test_a_network_that_leaves_its_one_enrolled_channel_is_not_accused(family):
+    site = Site(family=family, room="bench-spots")
+    model = enrolled(simulated(40, [12], site=site))
+    judged = Verifier(model).process(simulated(3, site=site, seed=5))
+    assert only(judged, "alert") == []
+    assert np.mean([frame.verdict == "mismatch" for frame in only(judged, "frame")]) < 0.03

@@ -95,7 +95,8 @@ def _spanning(old: Fingerprint, new: Fingerprint) -> Fingerprint:
     mean = old.mean + step / 2 + weight * (new.mean - old.mean - step)
     variance = np.minimum(old.variance, new.variance) + (step / 2) ** 2
     seasonal = np.minimum(old.seasonal, new.seasonal) + (step / 2) ** 2
-    return Fingerprint(mean, variance, seasonal, (old.scatter + new.scatter) / 2)
+    scatter, unheard = (old.scatter + new.scatter) / 2, np.minimum(old.unheard, new.unheard)
+    return Fingerprint(mean, variance, seasonal, scatter, unheard)
 
 
 def with_season(model: Model, bursts: Bursts, simulated: bool) -> tuple[Model, list[Identity]]:
@@ -111,7 +112,7 @@ def with_season(model: Model, bursts: Bursts, simulated: bool) -> tuple[Model, l
         device, old = entries[identity]
         with threadpool_limits(1):
             new = fit_fingerprint(columns := columns_of(frames), model.makes[device.make])
-        allowed = old.variance[0] + new.variance[0] + _SEASON_SIGMA**2 * old.seasonal
+        allowed = old.variance[0] + new.variance[0] + _SEASON_SIGMA**2 * old.seasonal + old.unheard
         heard = np.unique(columns["channel"]) - model.card.channels[0]
         squares = ((new.mean - old.mean) ** 2 / allowed)[heard].mean(0)
         if second_radio(columns).any() or np.sort(squares)[-5:].mean() > 1:

@@ -46,6 +46,16 @@ _TO_DEVICE = np.kron(
     0.85 * np.eye(len(_SHAPES)) + 0.05,
 )
 _TO_DEVICE = 0.98 * _TO_DEVICE + 0.02 * _KERNEL_PRIOR**0.5 / np.sum(_KERNEL_PRIOR**0.5)
+# An antenna's reflection can move a unit across the band by more than units differ. Bursts from
+# one channel can neither show that nor rule it out, so a cautious prior gives it odds of 9 to 1.
+_IS_STEEP = np.repeat(_OCTAVES[-1] == _OCTAVES, len(_SHAPES))
+_CAUTION = 1 + 9 * _IS_STEEP / _KERNEL_PRIOR[_IS_STEEP].sum()
+
+
+def cautious(kernel_weights: np.ndarray) -> np.ndarray:
+    """A make's posterior under the cautious prior."""
+    weights = kernel_weights * _CAUTION
+    return np.asarray(weights / weights.sum(1, keepdims=True))
 
 
 def length_factor(psdu_bytes: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .curves import Bursts, shrink
+from .curves import Bursts, cautious, shrink
 from .inputs import Columns
 from .makes import Make
 from .priors import LEAKAGE, PRIOR, sizes
@@ -29,6 +29,8 @@ class Fingerprint:
     """The further variance of errors that repeat in burst after burst: from a much warmer or
     colder day, and from a channel far from those enrolled."""
     scatter: np.ndarray
+    unheard: np.ndarray
+    """The further variance under the cautious prior: none, unless few channels were enrolled."""
 
 
 def _drifting_spread(make: Make, level: np.ndarray) -> np.ndarray:
@@ -58,4 +60,5 @@ def fit_fingerprint(columns: Columns, make: Make) -> Fingerprint:
     variance = np.stack([settled + clipped**2 * clipping, settled + (1 - 0.6 * clipped) * clipping])
     extrapolation = np.maximum(doubt - 2 * doubt.min(0), 0)
     seasonal = _SEASONAL_FACTOR * drift + _SEASONAL_SHARE**2 * spread + 4 * extrapolation
-    return Fingerprint(mean, variance, seasonal, scatter)
+    widened = bursts.curve(cautious(make.kernel_weights))[1]
+    return Fingerprint(mean, variance, seasonal, scatter, np.maximum(widened - 2 * doubt, 0))

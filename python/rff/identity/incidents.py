@@ -138,6 +138,8 @@ class Incidents:
 
     def _is_heard(self, key: str, since_s: float) -> bool:
         """Whether this radio has been recognised under its own address since then."""
+        if self._state.readdressing and key in self._state.readdressing.radios:
+            return False
         for _, link in self._tracker.links(key):
             rival = link.accused or next((r for r in link.rivals if r.is_instead), None)
             heard_s = rival.genuine_s if rival else link.time_s

@@ -256,6 +256,12 @@ class Link:
         self.accused, self.is_moved, self.rivals = None, False, []
 
     @property
+    def doubts_sender(self) -> bool:
+        """Whether the last frame is put down to another radio."""
+        rivals = [*self.rivals, *([self.accused] if self.accused else [])]
+        return any(rival.took_last and not rival.is_same_radio for rival in rivals)
+
+    @property
     def genuine_carrier(self) -> Carrier | None:
         """The enrolled radio's, even if another sender has since drawn the track away."""
         rival = self.accused or next((r for r in self.rivals if r.differs(CRYSTAL)), None)

@@ -122,6 +122,8 @@ def assess(model: Model, bursts: Mapping[str, Sequence[Frame]]) -> None:
         for other in neighbours[number].tolist():
             # Where only this device's bursts are at hand, it poses as the other instead.
             poser, victim = (other, number) if devices[other].key in bursts else (number, other)
+            if (devices[poser].snr_db or 0) < _WEAK_SNR_DB <= (devices[victim].snr_db or 0):
+                continue  # its bursts would pass as anybody's, however unlike the hardware is
             heard = bursts[devices[poser].key]
             name = heard[-1].receiver
             frames = [frame for frame in heard if frame.receiver == name][-_TRIED_FRAMES:]

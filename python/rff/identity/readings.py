@@ -54,6 +54,15 @@ def score_frames(model: "Model", frames: Sequence[Frame], devices: Sequence[int]
     ]
 
 
+def is_channel_effect(model: "Model", frame: Frame, device: int) -> bool:
+    """Whether a mismatch is within what a channel far from the enrolled ones may change."""
+    enrolled = model.card.devices[device]
+    if frame.channel in enrolled.channels or "lenient_scores" not in model.outputs:
+        return False
+    results = model.run(to_columns([frame], model.columns), np.array([device]), ["lenient_scores"])
+    return bool(results["lenient_scores"][0] >= enrolled.threshold)
+
+
 def differences(model: "Model", frames: Sequence[Frame], device: int) -> dict[str, float]:
     """The groups of impairments that stand out, in standard deviations, largest first."""
     if "residuals" not in model.outputs or not frames:

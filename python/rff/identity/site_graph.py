@@ -142,14 +142,17 @@ def build_graph(
     variance = g("Add", noise, allowance)
     values, means = along_axes(terms, [m.rotation for m in makes]), stored("mean", mean_rows)
     errors = g("Sub", values, means, name="axis_residuals")
-    likelihood = _Likelihood(g, _squared_errors(g, values, means, errors), variance)
+    squares, unheard = _squared_errors(g, values, means, errors), stored("unheard", mean_rows)
+    likelihood = _Likelihood(g, squares, variance)
 
     # Strangers of the same make are the hardest, but others can differ where those do not.
     same_make = look_up(make, [m.between_units for m in makes])
     any_make = look_up(make, [_any_make(m) for m in makes])
-    against_same = g("Sub", TOLERATED_SIGMA, likelihood.deviate(same_make))
-    against_any = g("Sub", _OTHER_MAKE_SIGMA, likelihood.deviate(any_make))
-    g("Min", against_same, against_any, name="scores")
+    lenient = _Likelihood(g, squares, g("Add", variance, unheard))
+    for name, under in ("scores", likelihood), ("lenient_scores", lenient):
+        against_same = g("Sub", TOLERATED_SIGMA, under.deviate(same_make))
+        against_any = g("Sub", _OTHER_MAKE_SIGMA, under.deviate(any_make))
+        g("Min", against_same, against_any, name=name)
     volumes = g("Gather", [2 * np.linalg.slogdet(m.rotation)[1] for m in makes], make)
     g("Identity", likelihood.fit(volumes), name="fit")
     g("Identity", likelihood.fit(volumes, same_make), name="stranger_fit")
@@ -160,7 +163,7 @@ def build_graph(
     shared = look_up(candidates, [_SHARED_SHARE * _least_variance(f) for f in fingerprints])
     own = g("Sub", allowance, shared)
     g("Add", noise, g("Mul", own, _SCATTER_SHARE), name="axis_noise")
-    g("Mul", own, 1 - _SCATTER_SHARE, name="axis_bias_variance")
+    g("Add", g("Mul", own, 1 - _SCATTER_SHARE), unheard, name="axis_bias_variance")
     g("Identity", stored("seasonal", mean_rows), name="axis_season")
 
     # The same, in the meter's terms.
@@ -170,12 +173,13 @@ def build_graph(
     g("Sub", terms, look_up(mean_rows, expected), name="residuals")
     g("Add", term_noise, look_up(variance_rows, allowed), name="tolerances")
     by_axis = "residuals tolerances axis_residuals axis_noise axis_bias_variance axis_season"
-    by_device = "scores fit stranger_fit information"
+    by_device = "scores lenient_scores fit stranger_fit information"
     return g.finish(**dict.fromkeys(by_device.split(), 2), **dict.fromkeys(by_axis.split(), 3))
 
 
 def read_fingerprints(graph: onnx.ModelProto, count: int) -> list[Fingerprint]:
     tables = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.graph.initializer}
+    unheard = tables.get("unheard", np.zeros_like(tables["mean"]))
     return [
         Fingerprint(*parts)
         for parts in zip(
@@ -183,6 +187,7 @@ def read_fingerprints(graph: onnx.ModelProto, count: int) -> list[Fingerprint]:
             tables["variance"].reshape(count, 2, len(CHANNELS), -1),
             tables["seasonal"].reshape(count, len(CHANNELS), -1),
             tables["scatter"],
+            unheard.reshape(count, len(CHANNELS), -1),
             strict=True,
         )
     ]

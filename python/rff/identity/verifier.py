@@ -16,7 +16,7 @@ from .card import Device
 from .incidents import Incidents, KeepEvidence, subject
 from .inputs import to_columns
 from .newcomers import Newcomers
-from .readings import Scored, score_frames
+from .readings import Scored, is_channel_effect, score_frames
 from .receiver_change import shifted_track
 from .replays import ReplayWatch
 from .site_state import Checkpoint, SiteState
@@ -195,6 +195,9 @@ class Verifier:
             reading = scored.reading if scored else None
             margin = scored.score - device.threshold if scored and shift is None else -math.inf
             link = self._tracker.observe(frame, device, reading, margin)
+            is_unopposed = frame.verdict == "mismatch" and not link.doubts_sender
+            if is_unopposed and is_channel_effect(model, frame, number):
+                frame.verdict, frame.reason = "undecided", "channel_not_enrolled"
             if link.accused:
                 raised += self._incidents.follow(device.key, frame.receiver, link, frame.time)
             if frame.protocol == "wirelesshart":
