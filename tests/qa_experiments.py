@@ -108,6 +108,10 @@ def test_a_dask_cluster_gives_the_same_results(local, tmp_path):
             experiment("b", tmp_path, dataset, "--models=mda,ann,site", "--scheduler", address)
             == local[1]
         )
+        (tmp_path / "mine.py").write_text(OWN_MODELS)
+        own = dataset, f"--models={tmp_path}/mine.py:Lda,{tmp_path}/mine.py:Tiny"
+        remote = experiment("a", tmp_path, *own, "--scheduler", address)
+        assert remote == experiment("a", tmp_path / "here", *own)
 
 
 def test_c_pairs_single_and_multi_channel_models_at_each_snr(local, tmp_path):

@@ -70,12 +70,22 @@ def test_networks_have_the_papers_sizes_and_their_exports_agree(torch, dataset, 
     from gnuradio.rff.research.networks import export_network
 
     examples = some(dataset, 0, 8)
-    network, _ = fit_network(kind, examples, examples, Recipe(most_epochs=1))
+    runner, _ = fit_network(kind, examples, examples, Recipe(most_epochs=1, device="cpu"))
+    network = runner.network
     assert sum(weights.numel() for weights in network.parameters()) == count
     expected = network(torch.from_numpy(examples.inputs("preamble", np.arange(8)))).log_softmax(1)
     np.testing.assert_allclose(
         exported_scores(export_network(network), examples), expected.detach(), atol=1e-4
     )
+    in_training = runner.log_probabilities(examples.inputs("preamble", np.arange(8)))
+    np.testing.assert_allclose(in_training, expected.detach(), atol=0.05)
+
+
+def test_a_layer_that_cannot_be_exported_is_an_error(torch):
+    from gnuradio.rff.research.networks import export_network
+
+    with pytest.raises(RffError, match="Tanh"):
+        export_network(torch.nn.Sequential(torch.nn.Tanh()))
 
 
 def test_training_resumes_stops_early_and_restores_the_best_weights(torch, dataset, tmp_path):
@@ -87,12 +97,12 @@ def test_training_resumes_stops_early_and_restores_the_best_weights(torch, datas
             "ann", some(dataset, 0, rows), some(dataset, 100, 164), recipe, checkpoint
         )
 
-    network, losses = fit(200)
+    runner, losses = fit(200)
     best = int(np.argmin(losses))
     assert len(losses) == best + 11
     fit(3, tmp_path / "state")
     assert fit(200, tmp_path / "state")[1] == losses
-    assert torch.equal(fit(best + 1)[0][2].weight, network[2].weight)
+    assert torch.equal(fit(best + 1)[0].network[2].weight, runner.network[2].weight)
     with pytest.raises(RffError, match="other data"):
         fit(200, tmp_path / "state", rows=40)
     assert (Recipe().learning_rate, Recipe().batch_size, Recipe().patience) == (1e-4, 512, 10)
@@ -164,7 +174,10 @@ def test_a_users_own_graph_is_calibrated_and_runs(dataset, genuine, tmp_path):
     onnx.save(g.finish(scores=2), tmp_path / "own.onnx")
     with pytest.raises(RffError, match="rff calibrate"):
         Model.load(tmp_path / "own.onnx")
-    rff("calibrate", tmp_path / "own.onnx", dataset.folder, "-o", tmp_path / "ready.onnx")
+    command = "calibrate", tmp_path / "own.onnx", dataset.folder, "-o", tmp_path / "ready.onnx"
+    with pytest.raises(RffError, match="no better than chance"):
+        rff(*command, "--devices", ",".join(i.source for i in reversed(dataset.identities)))
+    rff(*command)
     events = Verifier(Model.load(tmp_path / "ready.onnx")).process(list(map(replace, genuine)))
     assert np.mean([event.verdict == "match" for event in events]) > 0.95
 

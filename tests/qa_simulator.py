@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 import sigmf
+from scipy import stats
 
 from air import waveform
+from gnuradio.rff import rff_python as native
 from gnuradio.rff.errors import RffError
 from gnuradio.rff.phy import air_time_s
 from gnuradio.rff.protocol.mac import parse_header
@@ -47,6 +49,34 @@ def test_transmitters_meet_the_standard_and_depend_on_the_carrier(family):
     likeness = abs((emitted * ideal.conj())[4096:12288].reshape(-1, 256).mean(1))
     assert 0.95 < likeness.min() <= likeness.max() < 1.03
     assert radio.traits(11)["settling_khz"] != radio.traits(25)["settling_khz"]
+
+
+def test_antennas_change_a_unit_across_the_band_more_than_units_differ():
+    def quadrature_deg(family):
+        radios = [Site(family=family).transmitters[n] for n in (2, 4, 6, 8)]
+        return np.array([[r.traits(c)["quadrature_deg"] for c in range(11, 26)] for r in radios])
+
+    plain, pulled = quadrature_deg("iq"), quadrature_deg("iq-antenna")
+    assert plain.std(1).mean() < plain.std(0).mean()
+    assert pulled.std(1).mean() > pulled.std(0).mean()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_noise_is_white_circular_and_gaussian_out_to_its_tails(seed):
+    noise = native.gaussian_noise(seed, 2.0, 2**20 + 3).astype(complex)
+    assert (noise[:99] == native.gaussian_noise(seed, 2.0, 99)).all()
+    parts = noise.view(float) / 2**0.5
+    assert stats.kstest(parts, "norm").pvalue > 1e-5
+    assert (abs(parts) > 4).sum() == pytest.approx(2 * stats.norm.sf(4) * len(parts), rel=0.45)
+    assert abs(np.mean(noise**2)) < 0.03
+    assert abs(np.fft.ifft(abs(np.fft.fft(noise)) ** 2))[1:].max() / len(noise) < 0.025
+
+
+@pytest.mark.parametrize(("count", "early_taps"), [(1, 0), (5, 8), (1001, 3)])
+def test_the_rooms_convolution_is_numpys(count, early_taps):
+    samples, taps = native.gaussian_noise(0, 1, count), native.gaussian_noise(1, 1, 9)
+    expected = np.convolve(samples, taps)[early_taps:][:count]
+    np.testing.assert_allclose(native.convolve(samples, taps, early_taps), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("snr_db", [10, 41])

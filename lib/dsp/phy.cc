@@ -21,10 +21,16 @@ std::vector<uint8_t> packet_symbols(const std::vector<uint8_t>& psdu)
 
 std::vector<float> packet_chips(const std::vector<uint8_t>& psdu)
 {
+    static const auto by_symbol = [] {
+        std::array<std::array<float, chips_per_symbol>, 16> table;
+        for (int symbol = 0; symbol < 16; ++symbol)
+            for (int i = 0; i < chips_per_symbol; ++i)
+                table[symbol][i] = chip(symbol, i);
+        return table;
+    }();
     std::vector<float> chips;
     for (int symbol : packet_symbols(psdu))
-        for (int i = 0; i < chips_per_symbol; ++i)
-            chips.push_back(chip(symbol, i));
+        chips.insert(chips.end(), by_symbol[symbol].begin(), by_symbol[symbol].end());
     return chips;
 }
 

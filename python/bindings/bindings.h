@@ -11,3 +11,4 @@ void bind_blocks(py::module& module);
 void bind_dsp(py::module& module);
 void bind_messages(py::module& module);
 void bind_ports(py::module& module);
+void bind_synthesis(py::module& module);

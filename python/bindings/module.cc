@@ -7,4 +7,5 @@ PYBIND11_MODULE(rff_python, module)
     bind_dsp(module);
     bind_messages(module);
     bind_ports(module);
+    bind_synthesis(module);
 }

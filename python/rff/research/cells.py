@@ -16,13 +16,13 @@ from .evaluation import Outcomes, outcomes, rates, rates_by
 from .examples import Examples
 from .grids import Cell
 from .own_models import OwnModel
-from .recipe import NETWORKS, Epoch
+from .recipe import Epoch
 from .splits import Split, balance, split, spread
-from .training import fit_model, fit_own, load_torch
+from .training import fit_model, fit_scorer, is_network, load_torch
 
 # PyTorch's seed and thread count belong to the whole process.
 _ONE_AT_A_TIME = threading.Lock()
-_PROTOCOL = 2
+_PROTOCOL = 3
 """Raised when results that are kept in a folder no longer hold."""
 
 
@@ -85,7 +85,11 @@ def _run(job: Job) -> dict[str, Any]:
     checkpoint = job.result_path.with_suffix(".checkpoint")
     epochs: list[Epoch] = []
     rest = training, validation, replace(budget.recipe, seed=job.seed), checkpoint, epochs.append
-    model = fit_own(job.own, *rest) if job.own else fit_model(cell.model, *rest)
+    made = job.own.load() if job.own else cell.model
+    if is_network(made):
+        load_torch().set_num_threads(1)
+    in_python = job.own or is_network(made)
+    model = fit_scorer(cell.model, made, *rest) if in_python else fit_model(cell.model, *rest)
 
     rows = parts.evaluation
     if not cell.receivers:
@@ -112,8 +116,6 @@ def _run(job: Job) -> dict[str, Any]:
 
 
 def run_cell(job: Job) -> dict[str, Any]:
-    """On one thread, so that the result is the same wherever it runs."""
+    """On one thread, so that the result does not depend on the number of cores."""
     with _ONE_AT_A_TIME, threadpool_limits(1):
-        if job.cell.model in NETWORKS or (job.own and hasattr(job.own.load(), "forward")):
-            load_torch().set_num_threads(1)
         return _run(job)

@@ -11,7 +11,7 @@ from ..identity.model import Model
 from ..identity.verdicts import flaw, judge, out_of_range
 from ..messages import Frame
 from ..progress import progress
-from .examples import Examples
+from .examples import BATCH_ROWS, Examples
 from .own_models import PythonScorer
 
 _SNR_STEP_DB = 5
@@ -42,7 +42,8 @@ def outcomes(model: Model | PythonScorer, examples: Examples) -> Outcomes:
     rng = np.random.default_rng(0)
     steps = rng.permutation(np.arange(1, enrolled))[:_MOST_FORGERIES]
     parts = []
-    for batch in progress(examples.batches(64), "evaluating", len(examples) // 64 + 1):
+    size = BATCH_ROWS if isinstance(model, PythonScorer) else 64  # a graph's memory grows with it
+    for batch in progress(examples.batches(size), "evaluating", len(examples) // size + 1):
         results = model.run(examples.columns(batch, model.columns))
         claims = (true[batch, None] + np.append(0, steps)) % enrolled
         margins = np.take_along_axis(results["scores"] - thresholds, claims, 1)

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import signal
 
+from .. import rff_python as native
 from ..demodulation import Demodulator
 from ..errors import RffError
 from ..files.dataset import Dataset
@@ -20,29 +20,28 @@ from ..protocol.claims import Identity
 from ..sim.receiver import noise as white_noise
 
 BATCH_ROWS = 512
-_CACHE_BYTES = 600e6
-_SETTLING = 32
-_BUTTERWORTH = signal.butter(4, 2e6, fs=WINDOW_RATE_HZ, output="sos").astype(np.float32)
-_NOISE_GAIN = float(np.sum(signal.sosfilt(_BUTTERWORTH, signal.unit_impulse(256)) ** 2))
+CACHE_BYTES = 600e6
+# The impulse response, which has fallen by 60 dB after 20 samples.
+_BUTTERWORTH = signal.lfilter(
+    *signal.butter(4, 2e6, fs=WINDOW_RATE_HZ), signal.unit_impulse(20)
+).astype(np.complex64)
+_NOISE_GAIN = float(np.sum(np.abs(_BUTTERWORTH) ** 2))
 _MEASURED = ("impairments", "impairment_variance", "snr_db")
 
 
-def _missing_noise(snr_db: Any, target_db: float) -> Any:
+def _missing_noise(snr_db: float, target_db: float) -> float:
     """As a share of the window's whole power."""
     present = 1 / (1 + 10 ** (snr_db / 10))
-    return np.maximum((1 - present) * 10 ** (-target_db / 10) - present, 0)
+    return max((1 - present) * 10 ** (-target_db / 10) - present, 0)
 
 
-def lower_snr(
-    preambles: np.ndarray, snr_db: np.ndarray, target_db: float, noise: np.ndarray
-) -> np.ndarray:
-    """Filters white `noise` like the bursts and adds enough to reach `target_db`, if any."""
-    noise = signal.sosfilt(_BUTTERWORTH, noise)[:, -WINDOW_LENGTH:]
+def lower_snr(preamble: np.ndarray, snr_db: float, target_db: float, seed: int) -> np.ndarray:
+    """Filters white noise like the bursts and adds enough to reach `target_db`, if any."""
+    white = native.gaussian_noise(seed % 2**64, 1, len(_BUTTERWORTH) + WINDOW_LENGTH)
+    noise = native.convolve(white, _BUTTERWORTH, 0)[-WINDOW_LENGTH:]
     missing = _missing_noise(snr_db, target_db)
-    gain = np.sqrt(missing / np.mean(noise.real**2 + noise.imag**2, axis=1))
-    return np.asarray(
-        (preambles + noise * gain[:, None]) / np.sqrt(1 + missing)[:, None], np.complex64
-    )
+    noise *= math.sqrt(missing * WINDOW_LENGTH / np.vdot(noise, noise).real)
+    return np.asarray((preamble + noise) * (1 / math.sqrt(1 + missing)), np.complex64)
 
 
 @dataclass
@@ -117,28 +116,25 @@ class Examples:
         if self.snr_db is not None and not names.isdisjoint(_MEASURED[:2]):
             columns |= to_columns(self.frames(places), names.intersection(_MEASURED))
         if self.snr_db is not None and "preamble" in names:
-            noise = np.empty((len(rows), 2 * (_SETTLING + WINDOW_LENGTH)), np.float32)
-            for row, parts in zip(rows.tolist(), noise, strict=True):
-                np.random.Generator(np.random.SFC64([self.noise_seed, row])).standard_normal(
-                    out=parts, dtype=np.float32
-                )
-            own_db = self.dataset.labels["snr_db"][rows]
-            columns["preamble"] = lower_snr(
-                columns["preamble"], own_db, self.snr_db, noise.view(np.complex64)
+            keys = zip(rows.tolist(), self.dataset.labels["snr_db"][rows].tolist(), strict=True)
+            columns["preamble"] = np.array(
+                [
+                    lower_snr(preamble, own_db, self.snr_db, self.noise_seed << 32 | row)
+                    for preamble, (row, own_db) in zip(columns["preamble"], keys, strict=True)
+                ]
             )
         return columns
 
+    def read(self, name: str, places: np.ndarray) -> np.ndarray:
+        return make_input(name, self.columns(places, {INPUTS[name].column}))
+
     def inputs(self, name: str, places: np.ndarray) -> np.ndarray:
-        """Kept in memory if all rows' fit; otherwise read again each time."""
-
-        def read(wanted: np.ndarray) -> np.ndarray:
-            return make_input(name, self.columns(wanted, {INPUTS[name].column}))
-
+        """As read(), but kept in memory if all rows' fit."""
         shape = (len(self), *INPUTS[name].shape)
-        if 4 * np.prod(shape) > _CACHE_BYTES:
-            return read(places)
+        if 4 * np.prod(shape) > CACHE_BYTES:
+            return self.read(name, places)
         if name not in self._cache:
             self._cache[name] = np.empty(shape, np.float32)
             for batch in self.batches():
-                self._cache[name][batch] = read(batch)
+                self._cache[name][batch] = self.read(name, batch)
         return np.asarray(self._cache[name][places])

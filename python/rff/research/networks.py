@@ -27,13 +27,24 @@ class Standardise(nn.Module):
         return (windows - self.mean) / self.spread
 
 
+class _Same(nn.Conv2d):
+    """Along time, padded to keep the length. PyTorch's fast channels-last kernels are all 2-D."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
+        super().__init__(inputs, outputs, (1, kernel), padding=(0, kernel // 2))
+        self.pads = [(kernel - 1) // 2, kernel // 2]
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return super().forward(values)[..., self.pads[1] - self.pads[0] :]
+
+
 def _convolutions(widths: list[int], kernels: tuple[int, int]) -> list[nn.Module]:
-    layers: list[nn.Module] = []
+    layers: list[nn.Module] = [nn.Unflatten(2, (1, WINDOW_LENGTH))]
     for before, width in zip([2, *widths], widths, strict=False):
-        for inputs, kernel in zip((before, width), kernels, strict=True):
-            padding = nn.ConstantPad1d(((kernel - 1) // 2, kernel // 2), 0)
-            layers += [padding, nn.Conv1d(inputs, width, kernel), nn.ReLU()]
-        layers.append(nn.MaxPool1d(2))
+        first, second = _Same(before, width, kernels[0]), _Same(width, width, kernels[1])
+        # Pooling before the second ReLU gives the same values for half the work.
+        layers += [first, nn.ReLU(), second, nn.MaxPool2d((1, 2)), nn.ReLU()]
     return layers
 
 
@@ -65,7 +76,7 @@ def build_network(kind: str, class_count: int) -> nn.Sequential:
             body += [nn.Linear(inputs, latent), nn.ReLU(), nn.Dropout(0.5)]
     network = nn.Sequential(Standardise(), *body, nn.Linear(latent, class_count))
     for layer in network:
-        if isinstance(layer, nn.Conv1d | nn.Linear) and layer.bias is not None:
+        if isinstance(layer, _Same | nn.Linear) and layer.bias is not None:
             nn.init.xavier_uniform_(layer.weight)
             nn.init.zeros_(layer.bias)
     return network
@@ -74,17 +85,15 @@ def build_network(kind: str, class_count: int) -> nn.Sequential:
 def export_network(network: nn.Sequential) -> onnx.ModelProto:
     """Layer by layer, which needs none of the packages that torch.onnx does."""
     g = Graph()
-    value, pads = g.input("preamble"), [0, 0]
+    value = g.input("preamble")
     for layer in network:
         weights = [np.asarray(tensor.cpu()) for tensor in layer.state_dict().values()]
         match layer:
             case Standardise():
                 value = g("Div", g("Sub", value, weights[0]), weights[1])
-            case nn.ConstantPad1d():
-                pads = list(layer.padding)
-            case nn.Conv1d():
-                value = g("Conv", value, *weights, pads=pads)
-            case nn.MaxPool1d():
+            case _Same():
+                value = g("Conv", value, weights[0][:, :, 0], weights[1], pads=layer.pads)
+            case nn.MaxPool2d():
                 value = g("MaxPool", value, kernel_shape=[2], strides=[2])
             case nn.Linear():
                 value = g("Gemm", value, *weights, transB=1)
@@ -94,7 +103,7 @@ def export_network(network: nn.Sequential) -> onnx.ModelProto:
                 value = g("Relu", value)
             case nn.LeakyReLU():
                 value = g("LeakyRelu", value, alpha=_LEAK)
-            case nn.Dropout():
+            case nn.Dropout() | nn.Unflatten():
                 pass
             case _:
                 raise RffError(f"{type(layer).__name__} cannot be exported here; use torch.onnx")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 import onnx
@@ -17,7 +18,7 @@ from ..identity.model import Model
 from ..protocol.claims import Identity
 from .examples import Examples
 from .mda import fit_mda
-from .own_models import OwnModel, PythonScorer, input_of
+from .own_models import PythonScorer, input_of
 from .recipe import NETWORKS, Epoch, Recipe
 from .splits import split
 
@@ -121,9 +122,8 @@ def fit_model(
         from .descent import fit_network
         from .networks import export_network
 
-        graph = export_network(
-            fit_network(kind, training, validation, recipe, checkpoint, on_epoch)[0]
-        )
+        runner, _ = fit_network(kind, training, validation, recipe, checkpoint, on_epoch)
+        graph = export_network(runner.network)
     else:
         graph = fit_mda(training).export()
     model = calibrate(graph, kind, training.identities, validation)
@@ -131,21 +131,27 @@ def fit_model(
     return model
 
 
-def fit_own(
-    own: OwnModel,
+def is_network(made: Any) -> bool:
+    return made in NETWORKS or hasattr(made, "forward")
+
+
+def fit_scorer(
+    name: str,
+    made: Any,
     training: Examples,
     validation: Examples,
     recipe: Recipe,
     checkpoint: Path | None,
     on_epoch: Callable[[Epoch], object],
 ) -> PythonScorer:
+    """For an experiment, with no export: `made` is one of NETWORKS, or a researcher's class."""
     _check_held_out(validation)
-    card, made = _card(own.name, training.identities, validation), own.load()
-    if hasattr(made, "forward"):
-        from .descent import fit_network, log_probabilities
+    card = _card(name, training.identities, validation)
+    if is_network(made):
+        from .descent import fit_network
 
-        network, _ = fit_network(made, training, validation, recipe, checkpoint, on_epoch)
-        scorer = PythonScorer(card, input_of(made), lambda x: log_probabilities(network, x))
+        runner, _ = fit_network(made, training, validation, recipe, checkpoint, on_epoch)
+        scorer = PythonScorer(card, input_of(made), runner.log_probabilities)
     else:
         np.random.seed(recipe.seed)
         estimator, inputs = made(), training.inputs(input_of(made), np.arange(len(training)))

@@ -1,11 +1,12 @@
 """One transmission's way from its transmitter, through a room, into a receiver's samples."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy import fft, linalg
+from scipy import fft
 
 from .. import rff_python as native
 from ..phy import CHIP_RATE_HZ, SNR_BANDWIDTH_HZ, air_time_s, channel_center_hz
@@ -17,7 +18,6 @@ LEAD_S = LEAD_CHIPS / CHIP_RATE_HZ
 _TAIL_S = TAIL_CHIPS / CHIP_RATE_HZ
 _TAPS = 17
 _EARLY_TAPS = 5
-_ROW = _TAPS - 1
 _WIFI_RATE_HZ = 20e6
 _FITTED_HZ = np.linspace(-5e6, 5e6, 41)
 _TAPS_OF_RESPONSE = np.linalg.pinv(
@@ -31,21 +31,11 @@ def _resampler(from_hz: float, to_hz: float) -> Any:
 
 
 @lru_cache(maxsize=4096)
-def _echo_matrix(place: Place, receiver: Receiver, channel: int) -> np.ndarray:
+def _echo_taps(place: Place, receiver: Receiver, channel: int) -> np.ndarray:
     """The room and the receiver's ripple as a filter, right within 5 MHz of the carrier."""
     frequency_hz = channel_center_hz(channel) + _FITTED_HZ
     taps = _TAPS_OF_RESPONSE @ (place.response(frequency_hz) * receiver.response(frequency_hz))
-    matrix: np.ndarray = linalg.convolution_matrix(taps, 2 * _ROW, "valid").T.astype(np.complex64)
-    return matrix
-
-
-def _convolve(samples: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """As a matrix product, which is four times faster here than by FFT."""
-    padded = np.zeros((len(samples) // _ROW + 2) * _ROW, np.complex64)
-    padded[_ROW - _EARLY_TAPS :][: len(samples)] = samples
-    rows = padded.reshape(-1, _ROW)
-    filtered: np.ndarray = rows[:-1] @ matrix[:_ROW] + rows[1:] @ matrix[_ROW:]
-    return filtered.ravel()[: len(samples)]
+    return np.asarray(taps, np.complex64)
 
 
 @dataclass(frozen=True)
@@ -54,7 +44,7 @@ class Tuning:
     center_hz: float
 
     def amplitude(self, snr_db: float, bandwidth_hz: float = SNR_BANDWIDTH_HZ) -> float:
-        return NOISE_RMS * float(np.sqrt(10 ** (snr_db / 10) * bandwidth_hz / self.sample_rate_hz))
+        return NOISE_RMS * math.sqrt(10 ** (snr_db / 10) * bandwidth_hz / self.sample_rate_hz)
 
     def place(
         self,
@@ -96,20 +86,21 @@ class Transmission:
     def ppm(self, receiver: Receiver) -> float:
         return self.transmitter.ppm(self.warming_c) - receiver.reference_ppm
 
-    def baseband(self, receiver: Receiver, rng: np.random.Generator) -> np.ndarray:
-        """At unit power, after the room and the receiver's analogue stages."""
+    def baseband(self, receiver: Receiver, rng: np.random.Generator, rms: float) -> np.ndarray:
+        """After the room and the receiver's analogue stages."""
         emitted = self.transmitter.emit(self.psdu, self.channel, rng, self.warming_c)
-        samples = _convolve(emitted, _echo_matrix(self.place, receiver, self.channel))
+        samples: np.ndarray = native.convolve(
+            emitted, _echo_taps(self.place, receiver, self.channel), _EARLY_TAPS
+        )
         chips = samples[LEAD_CHIPS * SAMPLES_PER_CHIP : -TAIL_CHIPS * SAMPLES_PER_CHIP]
         receiver.recover_gain(chips, RATE_HZ)
-        samples *= float(np.sqrt(len(chips) / np.vdot(chips, chips).real))
+        samples.view(np.float32)[:] *= rms * math.sqrt(len(chips) / np.vdot(chips, chips).real)
         return samples
 
     def render(
         self, tuning: Tuning, receiver: Receiver, rng: np.random.Generator
     ) -> tuple[int, np.ndarray]:
-        baseband = self.baseband(receiver, rng)
-        baseband *= tuning.amplitude(self.snr_db)
+        baseband = self.baseband(receiver, rng, tuning.amplitude(self.snr_db))
         carrier_hz = channel_center_hz(self.channel)
         return tuning.place(baseband, RATE_HZ, carrier_hz, self.span_s[0], self.ppm(receiver))
 

@@ -20,10 +20,10 @@ class Antenna:
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Antenna":
-        return cls(
-            rng.normal(_BAND_CENTER_HZ, 20e6), rng.uniform(15, 30), rng.lognormal(0, 0.3),
-            rng.uniform(4e-9, 12e-9), rng.uniform(0, 2 * np.pi),
-        )  # fmt: skip
+        """Units differ from one design by their parts' tolerances and their assembly."""
+        quality, resistance, round_trip = rng.lognormal(0, (0.04, 0.06, 0.04))
+        resonance_hz, phase_rad = rng.normal((_BAND_CENTER_HZ, 0), (4e6, 0.2))
+        return cls(resonance_hz, 22 * quality, resistance, 1.5e-9 * round_trip, phase_rad)
 
     def reflection(self, carrier_hz: float) -> complex:
         impedance = self.resistance * (1 + 2j * self.quality * (carrier_hz / self.resonance_hz - 1))

@@ -1,8 +1,11 @@
 """Receivers: reference error, band ripple, gain recovery, noise, I/Q faults and the ADC."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+
+from .. import rff_python as native
 
 NOISE_RMS = 1e-3
 """Of the whole band, with full scale 1: 33 counts of a 16-bit converter."""
@@ -40,8 +43,8 @@ class Receiver:
 
     def recover_gain(self, samples: np.ndarray, rate_hz: float) -> None:
         """Acts on a burst's samples from its first chip on."""
-        time_s = np.arange(min(len(samples), int(150e-6 * rate_hz)), dtype=np.float32) / rate_hz
-        samples[: len(time_s)] *= 1 + np.complex64(self.onset_gain) * np.exp(time_s / -20e-6)
+        gains = _recovery(self.onset_gain, rate_hz)[: len(samples)]
+        samples[: len(gains)] *= gains
 
     def digitize(self, air: np.ndarray, sample_format: str) -> np.ndarray:
         """Samples as the wideband converter would give them, clipped at full scale."""
@@ -59,6 +62,11 @@ class Receiver:
 
 
 def noise(count: int, rng: np.random.Generator, rms: float = NOISE_RMS) -> np.ndarray:
-    parts = rng.standard_normal(2 * count, np.float32)
-    parts *= rms / np.sqrt(2)
-    return parts.view(np.complex64)
+    samples: np.ndarray = native.gaussian_noise(rng.bit_generator.random_raw(), rms, count)
+    return samples
+
+
+@lru_cache(maxsize=16)
+def _recovery(onset_gain: complex, rate_hz: float) -> np.ndarray:
+    time_s = np.arange(int(150e-6 * rate_hz), dtype=np.float32) / rate_hz
+    return np.asarray(1 + np.complex64(onset_gain) * np.exp(time_s / -20e-6))

@@ -7,7 +7,7 @@ import numpy as np
 ROOMS = {
     # Decay of the echoes in seconds, and the direct path's power over theirs.
     "bench": (15e-9, 100.0),
-    "bench-spots": (15e-9, 1000.0),
+    "bench-spots": (15e-9, 3000.0),
     "room": (15e-9, 2.0),
     "factory": (50e-9, 2.0),
     "hall": (60e-9, 1.0),

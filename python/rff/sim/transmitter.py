@@ -1,5 +1,6 @@
 """Transmitters: O-QPSK with the faults of one unit, which vary with the carrier."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,8 +11,9 @@ from scipy import signal
 from .. import rff_python as native
 from ..phy import CHIP_RATE_HZ, band_position, channel_center_hz
 from .antenna import Antenna
+from .receiver import noise
 
-SAMPLES_PER_CHIP = 8
+SAMPLES_PER_CHIP: int = native.SAMPLES_PER_KNOT
 RATE_HZ = CHIP_RATE_HZ * SAMPLES_PER_CHIP
 LEAD_CHIPS = 40
 TAIL_CHIPS = 24
@@ -65,12 +67,14 @@ class Family(NamedTuple):
     between_bursts: float = 1
     pulling: float = 0
     """What a full reflection from the antenna does to a trait, in its spreads between units."""
+    between_products: float = 1
+    """Under 1 where all products are built on one radio chip."""
 
 
 FAMILIES = {
     # Calibrated once, on MDA/ML alone, and frozen: see docs/experiments.md.
     "iq": Family(_IQ, 0.34, 0.12, 7),
-    "iq-antenna": Family(_IQ, 0.34, 0.12, 7, 2.5),
+    "iq-antenna": Family(_IQ, 0.5, 0.12, 7, pulling=7, between_products=0.15),
     "iq-uncalibrated": Family(_IQ),
     "iq-alike": Family(_IQ, 0.25, 0.25),
     "direct": Family(_DIRECT),
@@ -97,11 +101,12 @@ class Transmitter:
     @classmethod
     def draw(cls, seed: int, product: int, unit: int, family: str = "iq") -> "Transmitter":
         """Units of one product share its design values, whatever the seed."""
-        traits, *factors, pulling = FAMILIES[family]
+        traits, *factors, pulling, between_products = FAMILIES[family]
         table = np.array(list(traits.values()), float)
         low, high = table[:, :2].T
         between_units, across_band, between_bursts = (table[:, 2:5] * factors).T
-        design = np.random.default_rng([product, 802154]).uniform(low, high)
+        chip, own = (np.random.default_rng([n, 802154]).uniform(low, high) for n in (0, product))
+        design = own + (1 - between_products) * (chip - own)
         rng = np.random.default_rng([seed, product, unit])
         spreads = [
             between_units,
@@ -113,7 +118,7 @@ class Transmitter:
         crystal = float(np.clip(rng.normal(0, 7), -20, 20)), rng.normal(0.3, 0.1)
         if not pulling:
             return cls(family, *crystal, terms)
-        turns = np.random.default_rng([product, 50]).random(len(table))
+        turns = np.random.default_rng([0, 50]).random(len(table))
         pulls = pulling * table[:, 2] * np.exp(2j * np.pi * turns) * np.isin(list(traits), _PULLED)
         return cls(family, *crystal, terms, Antenna.draw(rng), pulls)
 
@@ -131,9 +136,12 @@ class Transmitter:
         if rng is not None:
             change += self.terms[5] * rng.standard_normal(len(change))
         return {
-            name: float(design * np.exp(delta) if trait.relative else design + delta)
+            name: design * math.exp(delta) if trait.relative else design + delta
             for (name, trait), design, delta in zip(
-                FAMILIES[self.family].traits.items(), self.terms[0], change, strict=True
+                FAMILIES[self.family].traits.items(),
+                self.terms[0].tolist(),
+                change.tolist(),
+                strict=True,
             )
         }
 
@@ -150,7 +158,7 @@ class Transmitter:
             step = traits["index_step"] * ((channel - 11) // 5 % 2 * 2 - 1)
             samples = _swing_frequency(chips, traits["index_error"] + step, traits["smoothing_ns"])
         _ramp(samples, traits)
-        samples *= _carrier(len(samples) // SAMPLES_PER_CHIP, traits, rng)
+        native.turn_phase(samples, _carrier_phase(len(samples) // SAMPLES_PER_CHIP, traits, rng))
         return samples
 
 
@@ -184,7 +192,6 @@ _RUNS = (_CODES // 2 // _RUN_DIGITS % 3 - 1).astype(np.float32)
 _ON_Q = (_CODES + np.arange(1, _PULSE_CHIPS + 1)) % 2 == 1
 _RAIL_TRAITS = (*(name for name in _IQ if name not in _COMMON), "am_pm_deg_per_db")
 _EARLY_US = np.arange(0, 120, 1e6 / RATE_HZ, dtype=np.float32)
-_BLEND = np.linspace([1, 0], [0, 1], SAMPLES_PER_CHIP, endpoint=False, dtype=np.complex64).T.copy()
 _HALF_SINE = np.fft.rfft(np.sin(np.pi / 2 * np.clip(_PULSE_TIME_CHIPS, 0, 2)))
 
 
@@ -234,25 +241,29 @@ def _swing_frequency(chips: np.ndarray, index_error: float, smoothing_ns: float)
     return _phasors(phase.astype(np.float32))
 
 
-def _carrier(chip_count: int, traits: dict[str, float], rng: np.random.Generator) -> np.ndarray:
-    """The synthesizer's recovery from the turn-on, and noise that falls off from 100 kHz."""
+def _carrier_phase(
+    chip_count: int, traits: dict[str, float], rng: np.random.Generator
+) -> np.ndarray:
+    """At each chip: the synthesizer's recovery from the turn-on, and noise that falls off from
+    100 kHz."""
     corner_hz = 100e3
-    pole = np.exp(-2 * np.pi * corner_hz / CHIP_RATE_HZ)
-    variance = 10 ** (traits["phase_noise_dbc"] / 10) * np.pi * corner_hz
-    drive = rng.standard_normal(chip_count + 1) * np.sqrt(variance * (1 - pole**2))
-    phase = signal.lfilter([1], [1, -pole], drive) + rng.uniform(0, 2 * np.pi)
-    since_on_us = np.arange(-LEAD_CHIPS, chip_count + 1 - LEAD_CHIPS) / 2 + traits["early_us"]
-    decay = np.exp(-np.clip(since_on_us / traits["settling_us"], 0, 30))
-    phase -= 2e-3 * np.pi * traits["settling_khz"] * traits["settling_us"] * decay
-    knots = _phasors(phase.astype(np.float32))
-    between: np.ndarray = np.stack([knots[:-1], knots[1:]]).T @ _BLEND
-    return between.ravel()
+    pole = math.exp(-2 * math.pi * corner_hz / CHIP_RATE_HZ)
+    variance = 10 ** (traits["phase_noise_dbc"] / 10) * math.pi * corner_hz
+    drive = noise(chip_count // 2 + 1, rng, math.sqrt(2 * variance * (1 - pole**2)))
+    phase = signal.lfilter([1.0], [1.0, -pole], drive.view(np.float32)[: chip_count + 1])
+    since_on_us = np.arange(chip_count + 1, dtype=np.float32) / 2
+    since_on_us += traits["early_us"] - LEAD_CHIPS / 2
+    decay = np.exp(np.minimum(np.maximum(since_on_us / -traits["settling_us"], -30), 0))
+    swing_rad = 2e-3 * math.pi * traits["settling_khz"] * traits["settling_us"]
+    return np.asarray(phase.astype(np.float32) - swing_rad * decay + rng.uniform(0, 2 * math.pi))
 
 
 def _ramp(samples: np.ndarray, traits: dict[str, float]) -> None:
     ramps = np.maximum(_EARLY_US + (traits["early_us"] - LEAD_CHIPS / 2), 0) / traits["ramp_us"]
-    rise = np.sin(np.pi / 2 * np.minimum(ramps, 1)) ** 2
-    samples[: len(rise)] *= rise * (1 + traits["overshoot"] * np.exp(1 - ramps))
+    gains = 1 + traits["overshoot"] * np.exp(1 - ramps)
+    rising = slice(ramps.searchsorted(np.float32(1)))
+    gains[rising] *= np.sin(np.pi / 2 * ramps[rising]) ** 2
+    samples[: len(gains)] *= gains
     tail = (TAIL_CHIPS - 1) * SAMPLES_PER_CHIP
     fall = _EARLY_US[:tail] / (traits["ramp_us"] / 2)
     samples[-tail:] *= np.cos(np.pi / 2 * np.minimum(fall, 1)) ** 2
