@@ -9,6 +9,8 @@ import re
 import shutil
 import statistics
 import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -70,6 +72,22 @@ def build_library(name: str, path: Path, *flags: str) -> None:
     )
 
 
+def on_fake_usrp(samples: Path, log: Path, duration_s: float) -> subprocess.Popen:
+    """The monitor at 100 MS/s through gr-uhd, in packets of 1,996 samples. Needs `unshare -n`."""
+    (plugins := FOLDER / "soapy").mkdir(exist_ok=True)
+    build_library("fake_radio", plugins / "fake.so", "-lSoapySDR")
+    log.unlink(missing_ok=True)
+    options = [
+        f"--uhd=type=soapy,driver=fake,profile=x310,rate=100e6,file={samples}", "--center-freq=2440e6",
+        f"--model={site_model()}", "--allow-simulated-model", f"--jsonl={log}", "--view=none",
+        f"--state={tempfile.mkdtemp(dir=FOLDER)}", f"--duration={duration_s}",
+    ]  # fmt: skip
+    return subprocess.Popen(
+        ["unshare", "-n", sys.executable, SCRIPT, *options],
+        env=os.environ | {"SOAPY_SDR_PLUGIN_PATH": str(plugins)},
+    )
+
+
 def header(recording: Path) -> dict[str, Any]:
     return json.loads(sigmf_paths(recording)[0].read_text())["global"]
 
@@ -112,10 +130,11 @@ def least_cpu_s(jobs: Sequence[Callable[[], object]], rounds: int = 9) -> list[f
 
 
 def monitor_config(recording: Path, model: Path) -> MonitorConfig:
-    """What `rff_monitor.py RECORDING --model MODEL --jsonl LOG` runs, on an empty log."""
+    """What `rff_monitor.py RECORDING --model MODEL --jsonl LOG --state DIR` runs, afresh."""
     log = FOLDER / "events.jsonl"
     log.unlink(missing_ok=True)
-    return MonitorConfig(recording=recording, model=model, jsonl=log, view="devices")
+    shutil.rmtree(state := FOLDER / "state", ignore_errors=True)
+    return MonitorConfig(recording=recording, model=model, jsonl=log, view="devices", state=state)
 
 
 def run_monitor(recording: Path, model: Path) -> dict[str, int]:

@@ -13,6 +13,7 @@ from helpers import heard, receive
 
 LEVELS_DB = (6, 6.5, 7, 7.5, 8, 9, 10)
 FRAMES = {20: 1500, 127: 600}
+RATES_HZ = (4e6, 8e6, 15.9e6, 20e6, 31e6, 61.44e6, 100e6)
 BATCH = 150
 
 
@@ -64,10 +65,9 @@ def main() -> None:
     plot.spines[["top", "right"]].set_visible(False)
     rig.FOLDER.mkdir(parents=True, exist_ok=True)
     figure.savefig(rig.FOLDER / "sensitivity.png", dpi=110)
-    print(
-        f"at 100 MS/s, 20 bytes, 8 dB, 600 frames: {loss(20, 8, 600, 100e6, 2440e6):.2%}",
-        flush=True,
-    )
+    for rate_hz in RATES_HZ:
+        lost = loss(20, 7, 600, rate_hz, 2440e6 if rate_hz < 10e6 else 2442.5e6)
+        print(f"at {rate_hz / 1e6:g} MS/s, 20 bytes, 7 dB, 600 frames: {lost:.2%}", flush=True)
 
     # With no gaps to compare with, a narrow band is searched the most.
     found = sum(receive(Air(2, 4e6, 2440e6, seed)).totals["preambles"] for seed in range(30))

@@ -4,10 +4,8 @@ python benchmarks/soak.py [MINUTES]; it needs the right to run `unshare -n`.
 """
 
 import json
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 
@@ -30,27 +28,8 @@ def main(minutes: float) -> None:
     sent = [
         annotation["rff:psdu"] for annotation in json.loads(meta_path.read_text())["annotations"]
     ]
-    plugins, log = rig.FOLDER / "soapy", rig.FOLDER / "soak.jsonl"
-    plugins.mkdir(exist_ok=True)
-    log.unlink(missing_ok=True)
-    rig.build_library("fake_radio", plugins / "fake.so", "-lSoapySDR")
-    process = subprocess.Popen(
-        [
-            "unshare",
-            "-n",
-            sys.executable,
-            rig.SCRIPT,
-            f"--uhd=type=soapy,driver=fake,rate=100e6,file={data_path}",
-            "--center-freq=2440e6",
-            f"--model={rig.site_model()}",
-            "--allow-simulated-model",
-            f"--jsonl={log}",
-            "--view=none",
-            f"--state={tempfile.mkdtemp(dir=rig.FOLDER)}",
-            f"--duration={60 * minutes}",
-        ],
-        env=os.environ | {"SOAPY_SDR_PLUGIN_PATH": str(plugins)},
-    )
+    log = rig.FOLDER / "soak.jsonl"
+    process = rig.on_fake_usrp(data_path, log, 60 * minutes)
     memory_mb = []
     for _ in range(10):
         time.sleep(6 * minutes)

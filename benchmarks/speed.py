@@ -1,10 +1,12 @@
 """gr-rff beside the stock baseline, in one run.
 
-python benchmarks/speed.py [scenes] [inputs] [latency] [memory] [blocks] [flowgraph] [models]
+python benchmarks/speed.py [scenes] [inputs] [latency] [radio] [captures] [memory] [blocks]
+[flowgraph] [models]
 """
 
 import contextlib
 import io
+import json
 import os
 import runpy
 import subprocess
@@ -29,7 +31,7 @@ from gnuradio.rff.outputs import Output
 from gnuradio.rff.phy import air_time_s
 from gnuradio.rff.recordings.sigmf import sigmf_paths
 
-TARGETS = {"plant": 40, "wifi": 20, "saturated": 10}
+SCENES = ("plant", "wifi", "saturated")
 BASELINE_SAMPLES = 20_000_000
 
 
@@ -58,7 +60,7 @@ def report(label: str, timing: rig.Timing, samples: int, rate_hz: float) -> floa
 
 
 def scenes() -> None:
-    ratios = {name: report(name, *rig.time_monitor(*scene(name)), 100e6) for name in TARGETS}
+    ratios = {name: report(name, *rig.time_monitor(*scene(name)), 100e6) for name in SCENES}
     figure = Figure((6.5, 2.3), layout="constrained")
     plot = figure.add_subplot()
     labels = ["stock baseline", "plant", "Wi-Fi", "saturated"]
@@ -117,12 +119,53 @@ def latency() -> None:
     with contextlib.redirect_stdout(io.StringIO()):
         played_s = monitor.run().time
     cores = (time.process_time() - began_s) / played_s
-    delays_ms = (np.array(stopwatch.offsets_s) - monitor.stream.block.player.began_s) * 1e3
+    delays_ms = (np.array(stopwatch.offsets_s) - monitor.stream.block.began_s()) * 1e3
     median, tail = np.percentile(delays_ms, [50, 99])
     print(
         f"paced plant: end of frame to verdict {median:.1f} ms, 99% {tail:.1f} ms; {cores:.2f} "
         f"cores"
     )
+
+
+def thread_cpu_s(pid: int) -> dict[tuple[str, Path], float]:
+    """Of a process and its children, by each thread's name and folder."""
+    family = subprocess.check_output(["ps", "-o", "pid=", "--pid", str(pid), "--ppid", str(pid)])
+    return {
+        ((task / "comm").read_text(), task): int((task / "schedstat").read_text().split()[0]) / 1e9
+        for member in family.decode().split()
+        for task in Path("/proc", member, "task").iterdir()
+    }
+
+
+def radio(settling_s: float = 8, span_s: float = 8) -> None:
+    if subprocess.run(["unshare", "-n", "true"], capture_output=True).returncode:
+        print("gr-uhd: skipped, since no network namespace can be made")
+        return
+    log = rig.FOLDER / "radio.jsonl"
+    process = rig.on_fake_usrp(sigmf_paths(scene("plant")[0])[1], log, settling_s + span_s + 1)
+    time.sleep(settling_s)
+    before = thread_cpu_s(process.pid)
+    time.sleep(span_s)
+    cores = {key: (s - before.get(key, 0)) / span_s for key, s in thread_cpu_s(process.pid).items()}
+    process.wait()
+    driver = sum(share for (name, _), share in cores.items() if name.startswith("usrp"))
+    lost = json.loads(log.read_text().splitlines()[-1])["samples_lost"]
+    print(
+        f"plant through gr-uhd: {sum(cores.values()) - driver:.2f} cores, and {driver:.2f} in the "
+        f"driver's thread; {lost} samples lost"
+    )
+
+
+def captures() -> None:
+    """A capture for each frame, with a retune."""
+    recording, model = rig.FOLDER / "captures", rig.FOLDER / "captures.onnx"
+    if not model.exists():
+        rig.rff("simulate", "-o", recording, "--radios=40", "--hours", 0, 1)
+        rig.rff("enroll", recording, "-o", model)
+        rig.rff("simulate", "-o", recording, "--radios=40", "--hours", 1, 9.35)
+    count = len(json.loads(sigmf_paths(recording)[0].read_text())["captures"])
+    timing = rig.timed(lambda: rig.run_monitor(recording, model))
+    print(f"{count} short captures: {timing.cpu_s / count * 1e3:.2f} ms of CPU each")
 
 
 def as_process(*arguments: object) -> tuple[float, float]:
@@ -141,7 +184,7 @@ def as_process(*arguments: object) -> tuple[float, float]:
 
 
 def memory() -> None:
-    for name in TARGETS:
+    for name in SCENES:
         recording, model = scene(name)
         short_s, short_mb = as_process(recording, "--model", model)
         _, long_mb = as_process(
@@ -268,6 +311,8 @@ if __name__ == "__main__":
         "scenes": scenes,
         "inputs": inputs,
         "latency": latency,
+        "radio": radio,
+        "captures": captures,
         "memory": memory,
         "blocks": each_block,
         "flowgraph": flowgraph,

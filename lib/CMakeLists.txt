@@ -6,7 +6,7 @@ target_link_libraries(
     PUBLIC gnuradio::gnuradio-runtime
     PRIVATE gnuradio::gnuradio-fft fftw3f::fftw3f Eigen3::Eigen Boost::thread Boost::chrono)
 # Eigen 3.4's vector code breaks the aliasing rules on complex numbers, and gives zeros.
-set_source_files_properties(dsp/impairment_stage.cc PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing)
+set_source_files_properties(dsp/impairment_meter.cc PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing)
 # Lets loops vectorise while NaN and infinity keep their meaning.
 target_compile_options(
     gnuradio-rff PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math

@@ -1,6 +1,6 @@
 #include <gnuradio/rff/burst_blocks.h>
 
-#include "burst_handle.h"
+#include <gnuradio/rff/burst_handle.h>
 
 #include <gnuradio/io_signature.h>
 #include <gnuradio/rff/pdu.h>
@@ -40,7 +40,10 @@ void burst_block::handle(const pmt::pmt_t& message)
         for (Burst& burst : d_pipeline.process(handle ? handle->burst : received.burst)) {
             if (d_output == Output::frames)
                 burst.samples = {};
-            d_outlet.publish(to_pdu(burst, received));
+            if (handle && d_outlet.takes_handles())
+                d_outlet.publish(std::make_shared<BurstHandle>(std::move(burst)));
+            else
+                d_outlet.publish(to_pdu(burst, received));
         }
     } catch (const std::logic_error& error) {
         if (d_malformed_count++ == 0)
@@ -70,12 +73,10 @@ impairment_meter::impairment_meter(bool keep_samples)
 {
 }
 
-demodulator::demodulator(const channelizer::sptr& input, bool keep_preamble,
-                         bool keep_samples, float min_correlation)
+demodulator::demodulator(bool keep_preamble, bool keep_samples, float min_correlation)
     : burst_block("demodulator", make_frame_stages(keep_preamble, min_correlation),
                   keep_samples ? Output::frames_with_samples : Output::frames)
 {
-    input->publish_handles();
 }
 
 } // namespace gr::rff

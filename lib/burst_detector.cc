@@ -1,10 +1,10 @@
 #include <gnuradio/rff/burst_detector.h>
 
 #include "manual_tuning.h"
+#include "spectrum_outlet.h"
 #include "stream_end.h"
 
 #include <gnuradio/io_signature.h>
-#include <gnuradio/rff/outlet.h>
 
 #include <atomic>
 
@@ -14,7 +14,6 @@ namespace
 {
 
 constexpr int batch_cells = 128;
-constexpr double spectrum_interval_s = 4e-3;
 
 class burst_detector_impl : public burst_detector
 {
@@ -23,8 +22,7 @@ public:
         : block("burst_detector", io_signature::make(1, 1, bytes_per_sample(format)),
                 io_signature::make(1, 1, sizeof(Activity))),
           d_plan(plan), d_cell_samples(plan.cell_samples),
-          d_cell_bytes(plan.cell_samples * bytes_per_sample(format)),
-          d_row_cells(plan.cells(spectrum_interval_s)),
+          d_cell_bytes(plan.cell_bytes(format)), d_spectrum(*this, "out", plan),
           d_scanner(format, plan, threshold_db)
     {
         // The scheduler sizes the source's buffer from these. It has to span our delay,
@@ -36,7 +34,7 @@ public:
 
     bool start() override
     {
-        d_outlet.reset();
+        d_spectrum.reset();
         return true;
     }
 
@@ -70,8 +68,7 @@ public:
                     d_scanner.retune(pmt::to_double(retune->value));
             d_scanner.scan(static_cast<const char*>(inputs[0]) + cell * d_cell_bytes,
                            d_decided);
-            if (++d_cells_in_row == d_row_cells)
-                offer_spectrum();
+            d_spectrum.after_cell(d_scanner);
         }
         d_finished =
             cells == whole_cells && (d_finish_wanted || is_all_input(*this, offered[0]));
@@ -84,26 +81,11 @@ public:
     }
 
 private:
-    //! A display that lags misses rows; it never holds up the receiver.
-    void offer_spectrum()
-    {
-        d_cells_in_row = 0;
-        if (!d_outlet.is_connected() || !d_outlet.has_room())
-            return;
-        const std::vector<float> row = d_scanner.take_spectrum();
-        pmt::pmt_t meta =
-            pmt::dict_add(pmt::make_dict(), pmt::mp("event"), pmt::mp("spectrum"));
-        meta = pmt::dict_add(meta, pmt::mp("center_hz"),
-                             pmt::from_double(d_scanner.plan().center_hz));
-        d_outlet.post(pmt::cons(meta, pmt::init_f32vector(row.size(), row)));
-    }
-
     const BandPlan d_plan;
-    const int d_cell_samples, d_cell_bytes, d_row_cells;
+    const int d_cell_samples, d_cell_bytes;
     const pmt::pmt_t d_rx_freq = pmt::mp("rx_freq");
-    Outlet d_outlet{*this};
+    SpectrumOutlet d_spectrum;
     ManualTuning d_tuning;
-    int d_cells_in_row = 0;
     ActivityScanner d_scanner;
     std::vector<tag_t> d_retunes;
     std::vector<Activity> d_decided;

@@ -33,8 +33,8 @@ bool has_streams(const gr::block& block)
 
 } // namespace
 
-Outlet::Outlet(gr::block& owner, size_t most_queued)
-    : d_owner(owner), d_most_queued(most_queued)
+Outlet::Outlet(gr::block& owner, size_t most_queued, const char* port)
+    : d_owner(owner), d_most_queued(most_queued), d_port(pmt::mp(port))
 {
     owner.message_port_register_out(d_port);
 }
@@ -66,7 +66,9 @@ void Outlet::add_readers(gr::basic_block& writer, const pmt::pmt_t& port)
             continue;
         const bool is_stream_block = dynamic_cast<sync_block*>(block.get()) ||
                                      dynamic_cast<tagged_stream_block*>(block.get());
-        d_readers->push_back({block, input, is_direct, is_stream_block, {}});
+        const bool takes_handles = block->has_msg_port(pmt::mp(handles_port));
+        d_readers->push_back(
+            {block, input, is_direct, is_stream_block, takes_handles, {}});
         is_running(d_readers->back());
         const pmt::pmt_t outputs = block->message_ports_out();
         for (size_t i = 0; i < pmt::length(outputs); ++i)
@@ -93,6 +95,13 @@ bool Outlet::is_running(Reader& reader)
 }
 
 bool Outlet::is_connected() { return !readers().empty(); }
+
+bool Outlet::takes_handles()
+{
+    const auto is_direct = [](const Reader& reader) { return reader.is_direct; };
+    return std::count_if(readers().begin(), readers().end(), is_direct) == 1 &&
+           readers().front().takes_handles;
+}
 
 bool Outlet::has_room()
 {

@@ -75,15 +75,15 @@ std::vector<Burst> make_bursts(bool every_channel)
                        uniform(2430e6, 2450e6));
     const int cells = air.size() / plan.cell_samples,
               rest = air.size() % plan.cell_samples;
-    air.insert(air.begin(), plan.overlap, 0);
     std::vector<Activity> activities;
     for (int cell = 0; cell < cells; ++cell)
-        scanner.scan(&air[plan.overlap + cell * plan.cell_samples], activities);
+        scanner.scan(&air[cell * plan.cell_samples], activities);
     scanner.finish(activities);
     std::vector<Burst> bursts;
     for (int cell = 0; cell < cells; ++cell)
         extractor.extract(&air[cell * plan.cell_samples], activities[cell], bursts);
-    extractor.finish(&air[cells * plan.cell_samples], rest, activities.back(), bursts);
+    extractor.finish(air.data() + cells * plan.cell_samples, rest, activities.back(),
+                     bursts);
     return bursts;
 }
 

@@ -21,13 +21,19 @@ from gnuradio.rff import rff_python as native
 from gnuradio.rff.blocks.receiver import receiver
 from gnuradio.rff.cli import main
 from gnuradio.rff.cli.monitor import parse_config
+from gnuradio.rff.demodulation import Demodulator
 from gnuradio.rff.files.dataset_writer import DatasetWriter
 from gnuradio.rff.identity import enrolment
 from gnuradio.rff.identity.verifier import Verifier
 from gnuradio.rff.messages import Message, Status
+from gnuradio.rff.phy import channel_center_hz
+from gnuradio.rff.protocol.claims import parse_claim
 from gnuradio.rff.service.monitor import Monitor
+from gnuradio.rff.sim.air import Transmission, Tuning
 from gnuradio.rff.sim.bursts import Conditions, simulate_bursts
 from gnuradio.rff.sim.plant import Site
+from gnuradio.rff.sim.receiver import Receiver, noise
+from gnuradio.rff.sim.scene import add_at
 from gnuradio.rff.stages.verifying import Verifying
 from gnuradio.rff.state.keeper import Keeper
 
@@ -256,6 +262,25 @@ def simulated(count, channels=range(11, 26), site=None, **conditions):
         site or EASY_SITE, Conditions(**{"snr_db": (30, 30)} | conditions), count, channels
     )
     return [frame for batch in batches for frame in batch]
+
+
+def collided(site, pairs, seed=0):
+    """Each pair of addresses at once: the second at 5 to 25 dB, and the first 6 to 20 dB above."""
+    rng, demodulate, frames = np.random.default_rng(seed), Demodulator(), []
+    for number, pair in enumerate(pairs):
+        channel, weak_db = 11 + number % 15, rng.uniform(5, 25)
+        tuning, air = Tuning(8e6, channel_center_hz(channel)), noise(24_000, rng)
+        for address, snr_db in zip(pair, (weak_db + rng.uniform(6, 20), weak_db), strict=True):
+            psdu = site.frame(address, 9, number, int(rng.integers(19, 50)), rng)
+            radio = site.transmitters[address], site.places[address]
+            sent = Transmission(rng.uniform(3e-4, 7e-4), channel, psdu, snr_db, *radio)
+            add_at(air, *sent.render(tuning, Receiver.draw(0), rng))
+        for frame in demodulate(air, 8e6, tuning.center_hz, detect=False):
+            frame.protocol, frame.network, frame.source = parse_claim(frame.psdu)
+            frames.append(
+                replace(frame, time=frame.time + number, receiver="simulated", simulated=True)
+            )
+    return frames
 
 
 def enrolled(frames):

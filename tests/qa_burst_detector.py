@@ -4,7 +4,7 @@ from gnuradio import blocks, gr, rff
 
 from air import Air
 from gnuradio.rff import rff_python as native
-from helpers import source
+from helpers import heard, receive, source
 
 ACTIVITY = np.dtype(
     [
@@ -14,6 +14,7 @@ ACTIVITY = np.dtype(
         ("power", "<f4"),
         ("dc", "<c8"),
         ("probe", "V8"),
+        ("late_cells", "<i4"),
     ]
 )
 
@@ -80,3 +81,17 @@ def test_flags_clipping_wherever_the_limit_lies(limit):
 def test_refuses_bad_settings_by_name(block, arguments, named):
     with pytest.raises(ValueError, match=named):
         block(*arguments)
+
+
+@pytest.mark.parametrize("ebn0_db", [10, 40])
+@pytest.mark.parametrize("gap_s", [-400e-6, 30e-6, 200e-6, 400e-6])
+def test_a_frame_that_starts_as_a_strong_one_ends_keeps_its_lead(gap_s, ebn0_db):
+    """The detector gives up its delay there, so the channelizer has to go back."""
+    air = Air(0.05)
+    for start_s in 0.012 + 0.004 * np.arange(9):
+        air.frame(start_s, 17, 40)
+        air.frame(start_s + 832e-6 + gap_s, 20, ebn0_db)
+    assert gap_s != 200e-6 or detect(air)[0]["late_cells"].any()
+    sink = receive(air)
+    assert heard(sink) == sorted(air.sent)
+    assert sum(frame["snr_estimated"] for frame in sink.bursts) <= 1

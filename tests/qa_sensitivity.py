@@ -5,17 +5,25 @@ from air import Air
 from helpers import heard, receive
 
 
-@pytest.mark.parametrize(("size", "ebn0_db", "count"), [(20, 8, 500), (20, 10, 300), (127, 9, 200)])
-def test_at_most_one_frame_in_a_hundred_is_lost(size, ebn0_db, count):
+@pytest.mark.parametrize(
+    ("size", "ebn0_db", "count", "rate_hz", "most_lost"),
+    [
+        (20, 8, 500, 10e6, 0.01),
+        (20, 10, 300, 10e6, 0.01),
+        (127, 9, 200, 10e6, 0.01),
+        (20, 7, 1000, 12.5e6, 0.03),
+    ],
+)
+def test_few_weak_frames_are_lost(size, ebn0_db, count, rate_hz, most_lost):
     spacing_s = (6 + size) * 32e-6 + 3e-3
-    air = Air(0.01 + count * spacing_s, 10e6, 2441e6)
+    air = Air(0.01 + count * spacing_s, rate_hz, 2441e6)
     for start_s in 0.01 + spacing_s * np.arange(count) + air.rng.uniform(0, 1e-4, count):
         air.frame(
             start_s, 18, ebn0_db, size, air.rng.uniform(-40, 40) * 2440, air.rng.uniform(-40, 40)
         )
     frames = heard(receive(air))
     assert set(frames) <= set(air.sent)
-    assert len(frames) >= 0.99 * count
+    assert len(frames) >= (1 - most_lost) * count
 
 
 def test_noise_gives_no_frame():

@@ -26,6 +26,8 @@ def zeroed(content, at, count=4096):
 def test_a_model_with_any_block_zeroed_is_refused(model_path, tmp_path, is_stored):
     content = (STORED / "site-v1.onnx" if is_stored else model_path).read_bytes()
     for at in range(0, len(content), 4096):
+        if not any(content[at : at + 4096]):
+            continue  # nothing to damage
         (tmp_path / "damaged.onnx").write_bytes(zeroed(content, at))
         with pytest.raises(RffError):
             Model.load(tmp_path / "damaged.onnx")

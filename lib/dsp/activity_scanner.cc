@@ -26,7 +26,13 @@ constexpr double snapshot_interval_s = 12e-6;
 // more than 4 times it to the moving average.
 constexpr float strong_factor = 8, cell_limit_factor = 4;
 constexpr double average_s = 420e-6;
-constexpr double weak_lead_s = 1.1e-3;
+// Of the threshold's excess over 1, for an average of twice the length. Noise then passes
+// either about as often.
+constexpr float long_average_share = 0.58f;
+// A frame 4 times over the strong threshold has surely ended once its channel is back
+// under 2.5 times the floor for three cells.
+constexpr float loud_factor = 4, quiet_ratio = 2.5f;
+constexpr int ending_cells = 3;
 constexpr double weak_tail_s = 0.7e-3;
 constexpr float taper_gain = 1.5f;
 constexpr double warm_up_s = 6e-3;
@@ -38,6 +44,15 @@ constexpr float gap_share = 0.03f;
 
 using PerChannel = std::array<float, channel_count>;
 using PerBand = std::array<float, band_count>;
+
+uint16_t above(const PerChannel& values, float threshold)
+{
+    int channels = 0;
+#pragma omp simd reduction(| : channels)
+    for (int slot = 0; slot < channel_count; ++slot)
+        channels |= int(values[slot] > threshold) << slot;
+    return channels;
+}
 
 //! Clipping piles samples up on the extreme value, wherever the converter's limit lies.
 RFF_HOT bool is_clipped(const Complex* samples, int count, float quantum)
@@ -57,14 +72,14 @@ struct ActivityScanner::State {
         : format(format), plan(plan), weak_ratio(std::pow(10, threshold_db / 10)),
           fft(std::max(16, 1 << int(std::ceil(
                                std::log2(plan.sample_rate_hz / widest_bin_hz)))),
-              FFTW_FORWARD),
+              Direction::forward),
           snapshots(std::max(3l, std::lround(plan.cell_samples / plan.sample_rate_hz /
                                              snapshot_interval_s))),
           average_cells(plan.cells(average_s)), strong_lead(plan.cells(noise_lead_s) + 2),
-          weak_lead(plan.cells(weak_lead_s)), weak_tail(plan.cells(weak_tail_s)),
+          weak_lead(plan.cells(longest_lead_s)), weak_tail(plan.cells(weak_tail_s)),
           warm_up_cells(plan.cells(warm_up_s)), samples(std::max(256, fft.size())),
           taper(2 * fft.size()), spectrum(fft.size()), peaks(fft.size()),
-          ratios(average_cells)
+          ratios(2 * average_cells)
     {
         for (int i = 0; i < fft.size(); ++i)
             taper[2 * i] = taper[2 * i + 1] =
@@ -102,9 +117,13 @@ struct ActivityScanner::State {
 
     void open(uint16_t channels, int64_t first_cell, int64_t last_cell)
     {
-        if (channels)
-            for (auto i = std::max<int64_t>(first_cell, 0); i <= last_cell; ++i)
-                at(i).open_channels |= channels;
+        if (!channels)
+            return;
+        int& late_cells = at(decided_cells).late_cells;
+        late_cells =
+            std::max<int>(late_cells, decided_cells - std::max<int64_t>(first_cell, 0));
+        for (auto i = std::max(first_cell, decided_cells); i <= last_cell; ++i)
+            at(i).open_channels |= channels;
     }
 
     PerBand measure(const char* input)
@@ -202,6 +221,47 @@ struct ActivityScanner::State {
                 floor * bins_in_2_mhz / (taper_gain * snapshots)};
     }
 
+    uint16_t weak_channels() const
+    {
+        Float8 sums[2][2] = {}; // of the last `average_cells`, and of as many before them
+        size_t row = cell % ratios.size();
+        for (auto& sum : sums) {
+            for (int i = 0; i < average_cells; ++i, row = (row ? row : ratios.size()) - 1)
+                for (int half = 0; half < 2; ++half)
+                    sum[half] += as_float8(&ratios[row][8 * half]);
+        }
+        const float long_ratio = 1 + long_average_share * (weak_ratio - 1);
+        PerChannel excess;
+        for (int half = 0; half < 2; ++half)
+            store(&excess[8 * half],
+                  larger(sums[0][half] - weak_ratio * average_cells,
+                         sums[0][half] + sums[1][half] - long_ratio * 2 * average_cells));
+        return above(excess, 0);
+    }
+
+    //! Whether the loud frames have just ended, and nothing else is under way.
+    bool has_fallen_silent(const PerChannel& ratio, const PerBand& density)
+    {
+        if (const uint16_t loud =
+                above(ratio, loud_factor * strong_factor * weak_ratio)) {
+            loud_channels |= loud;
+            loud_cell = cell;
+        } else if (!loud_channels || cell - loud_cell > weak_lead) {
+            loud_channels = 0;
+            return false;
+        }
+        ++quiet_cells;
+        for (int slot = 0; slot < channel_count; ++slot)
+            if (const int band = center_band(slot);
+                loud_channels >> slot & 1 &&
+                !(density[band] < quiet_ratio * floors[band].value()))
+                quiet_cells = 0;
+        if (quiet_cells < ending_cells || at(cell).open_channels)
+            return false;
+        loud_channels = 0;
+        return true;
+    }
+
     RFF_HOT void scan(const char* input)
     {
         const PerBand density = measure(input);
@@ -213,15 +273,13 @@ struct ActivityScanner::State {
         if (const int slot = cell % channel_count; covered >> slot & 1 && !warming_up)
             at(cell).probe = probe(slot, density[center_band(slot)]);
 
-        uint16_t strong = 0;
-        for (int slot = 0; slot < channel_count; ++slot)
-            strong |= (ratio[slot] > strong_factor * weak_ratio) << slot;
+        const uint16_t strong = above(ratio, strong_factor * weak_ratio);
         open(strong & covered, cell - strong_lead, cell + 3);
 
         // Cells at a strong frame's edges stay out of the average, or every frame would
         // get a weak one's margins. That is known one cell late.
         const uint16_t near_strong = strong | strong_before[0] | strong_before[1];
-        PerChannel& entry = ratios[cell % average_cells];
+        PerChannel& entry = ratios[cell % ratios.size()];
         for (int slot = 0; slot < channel_count; ++slot)
             entry[slot] =
                 near_strong >> slot & 1
@@ -230,14 +288,7 @@ struct ActivityScanner::State {
         strong_before = {strong, strong_before[0]};
         ratio_before = ratio;
 
-        Float8 sum[2] = {};
-        for (const PerChannel& past : ratios)
-            for (int half = 0; half < 2; ++half)
-                sum[half] += as_float8(&past[8 * half]);
-        uint16_t weak = 0;
-        for (int slot = 0; slot < channel_count; ++slot)
-            weak |= (sum[slot / 8][slot % 8] > weak_ratio * average_cells) << slot;
-        open(weak & covered, cell - weak_lead, cell + weak_tail);
+        open(weak_channels() & covered, cell - weak_lead, cell + weak_tail);
         if (warming_up)
             open(covered, cell, cell);
 
@@ -249,6 +300,7 @@ struct ActivityScanner::State {
             clipped = is_clipped(samples.data(), count, quantum(format));
         }
         at(cell).clipped = clipped;
+        is_silent = has_fallen_silent(ratio, density);
         ++cell;
     }
 
@@ -275,12 +327,14 @@ struct ActivityScanner::State {
     PerBand band_scales, block_power;
     DcOffset dc;
     float band_power = 0;
-    bool clipped = false, keeps_peaks = false;
+    bool clipped = false, keeps_peaks = false, is_silent = false;
+    uint16_t loud_channels = 0;
+    int quiet_cells = 0;
     std::vector<PerChannel> ratios;
     PerChannel ratio_before{};
     std::array<uint16_t, 2> strong_before{};
     std::array<Activity, 128> ring; // spans the longest lead and tail
-    int64_t cell = 0, tuned_cell = 0, decided_cells = 0;
+    int64_t cell = 0, tuned_cell = 0, loud_cell = 0, decided_cells = 0;
 };
 
 ActivityScanner::ActivityScanner(SampleFormat format, const BandPlan& plan,
@@ -296,14 +350,15 @@ ActivityScanner::~ActivityScanner() = default;
 void ActivityScanner::scan(const void* cell, std::vector<Activity>& decided)
 {
     d_state->scan(static_cast<const char*>(cell));
-    if (d_state->cell - d_state->decided_cells > delay_cells())
+    const int delay = d_state->is_silent ? 0 : delay_cells();
+    while (d_state->cell - d_state->decided_cells > delay)
         d_state->decide(decided);
 }
 
 void ActivityScanner::finish(std::vector<Activity>& decided)
 {
     State& state = *d_state;
-    if (state.cell > 0)
+    if (state.cell > state.decided_cells)
         state.at(state.cell).open_channels |= state.at(state.cell - 1).open_channels;
     while (state.decided_cells <= state.cell)
         state.decide(decided);

@@ -126,7 +126,8 @@ Counters Pipeline::counters() const
 {
     Counters all;
     for (const auto& stage : d_stages)
-        all.insert(stage->counters().begin(), stage->counters().end());
+        for (const auto& [name, count] : stage->counters())
+            all[name] += count;
     return all;
 }
 

@@ -143,19 +143,12 @@ private:
             Burst& output = corrected.emplace_back(burst);
             output.search_begin_index = std::max(burst.search_begin_index, begin);
             output.search_end_index = std::min(burst.search_end_index, end);
-            remove_offset(output, carrier.offset_hz);
+            output.cfo_hz += carrier.offset_hz;
+            output.samples = samples_at(burst, output.cfo_hz);
             count("carriers");
         }
         count(corrected.empty() ? "bursts_not_oqpsk" : "bursts_oqpsk");
         return corrected;
-    }
-
-    static void remove_offset(Burst& burst, double offset_hz)
-    {
-        const auto [shifted, room] = Samples::allocate(burst.samples.size);
-        mix(burst.samples.data, shifted.size, -offset_hz / burst.sample_rate_hz, room);
-        burst.samples = shifted;
-        burst.cfo_hz += offset_hz;
     }
 
     //! Strongest first: of two estimates of one carrier, the decoder keeps the first.
@@ -169,8 +162,7 @@ private:
         const int last_begin =
             std::min<double>(std::max(count - 3 * hop / 2, 0), search_end + hop);
         for (int window = 0; window * hop <= last_begin; ++window) {
-            std::copy_n(&d_filtered[window * hop], fft_size, d_fft.in.begin());
-            d_fft.execute();
+            d_fft.execute(&d_filtered[window * hop]);
             const float noise = pair_powers(d_fft.out.data(), d_grid.data());
             float strongest = 0;
             // A second pair can be another radio's frame, before or after the first.
@@ -211,7 +203,7 @@ private:
 
     Interpolator d_matched;
     ToneCanceller d_tones;
-    Fft d_fft{fft_size, FFTW_FORWARD};
+    Fft d_fft{fft_size, Direction::forward};
     std::vector<Complex> d_filtered;
     std::array<float, grid_size> d_grid;
 };

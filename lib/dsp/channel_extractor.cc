@@ -33,8 +33,9 @@ int burst_fft_size(const BandPlan& plan)
 
 double roll_off(double hz, double from_hz, double to_hz)
 {
-    return (1 + std::cos(pi * std::clamp((hz - from_hz) / (to_hz - from_hz), 0.0, 1.0))) /
-           2;
+    if (hz <= from_hz || hz >= to_hz)
+        return hz <= from_hz;
+    return (1 + std::cos(pi * (hz - from_hz) / (to_hz - from_hz))) / 2;
 }
 
 struct Mark {
@@ -46,9 +47,8 @@ struct Mark {
 struct Channel {
     int center_bin = 0;
     std::vector<float> response; // from the lowest frequency up; each twice, for I and Q
-    std::vector<Complex> twiddles;
-    Burst burst;             // what has been gathered so far
-    Complex* room = nullptr; // where its samples are written; null while closed
+    Burst burst;                 // what has been gathered so far
+    Complex* room = nullptr;     // where its samples are written; null while closed
     int clipped_cells = 0;
     float peak_power = 0; // of a cell
 };
@@ -62,8 +62,8 @@ struct Ended {
 
 struct ChannelExtractor::State {
     State(SampleFormat format, const BandPlan& plan)
-        : format(format), plan(plan), even(plan.fft_size / 2, FFTW_FORWARD),
-          odd(even.size(), FFTW_FORWARD), narrow(burst_fft_size(plan), FFTW_BACKWARD),
+        : format(format), plan(plan), wide(plan.fft_size, Direction::forward),
+          narrow(burst_fft_size(plan), Direction::backward),
           decimation(double(plan.fft_size) / narrow.size()),
           rate_hz(plan.sample_rate_hz / decimation), cell_outputs(narrow.size() / 8 * 7),
           current{0, 0, plan.center_hz}, latest(current)
@@ -85,11 +85,9 @@ struct ChannelExtractor::State {
             Channel& channel = channels[number - first_channel];
             channel.center_bin = std::lround(plan.offset_hz(number) / bin_hz);
             channel.response.resize(2 * narrow.size());
-            channel.twiddles.resize(narrow.size());
             for (int i = 0; i < narrow.size(); ++i) {
                 const int bin = channel.center_bin + i - narrow.size() / 2;
                 const double away_hz = std::abs(bin * bin_hz - plan.offset_hz(number));
-                channel.twiddles[i] = std::polar(1.0, -2 * pi * bin / plan.fft_size);
                 const double outside_hz =
                     std::abs(bin * bin_hz) - plan.sample_rate_hz / 2;
                 channel.response[2 * i] = channel.response[2 * i + 1] =
@@ -124,22 +122,18 @@ struct ChannelExtractor::State {
         const Complex mixer{cosines[eighths], cosines[(eighths + 6) & 7]};
         const int half = narrow.size() / 2;
         for (int i = 0; i < narrow.size();) {
-            const int from = (channel.center_bin + i - half) & (even.size() - 1);
+            const int from = (channel.center_bin + i - half) & (wide.size() - 1);
             const int to = i < half ? i + half : i - half;
-            const int run = std::min(even.size() - from, narrow.size() - std::max(to, i));
-            const Complex *evens = &even.out[from], *odds = &odd.out[from];
-            const Complex* twiddles = &channel.twiddles[i];
+            const int run = std::min(wide.size() - from, narrow.size() - std::max(to, i));
+            const Complex* bins = &wide.out[from];
             const float* response = &channel.response[2 * i];
             Complex* target = &narrow.in[to];
             int k = 0;
-            for (; k + 4 <= run; k += 4) {
-                const Float8 bins =
-                    as_float8(evens + k) +
-                    complex_product(as_float8(odds + k), as_float8(twiddles + k));
-                store(target + k, scaled(bins, mixer) * as_float8(response + 2 * k));
-            }
+            for (; k + 4 <= run; k += 4)
+                store(target + k,
+                      scaled(as_float8(bins + k), mixer) * as_float8(response + 2 * k));
             for (; k < run; ++k)
-                target[k] = (evens[k] + odds[k] * twiddles[k]) * mixer * response[2 * k];
+                target[k] = bins[k] * mixer * response[2 * k];
             i += run;
         }
         narrow.execute();
@@ -242,15 +236,31 @@ struct ChannelExtractor::State {
         ended.erase(ready, ended.end());
     }
 
-    void extract(const void* block, const Activity& activity, std::vector<Burst>& done)
+    //! Of the cell at `samples`, whose first `count` exist, and the overlap before it.
+    void transform(const char* samples, int count, Complex dc)
     {
-        if (activity.open_channels) {
-            load_alternately(format, block, plan.fft_size, even.in.data(), odd.in.data());
-            for (Fft* half : {&odd, &even}) {
-                half->execute();
-                half->out[0] -= activity.dc * float(half->size());
-            }
+        const int64_t before = std::min<int64_t>(cell * plan.cell_samples, plan.overlap);
+        const int first = plan.overlap - before,
+                  end = std::max(plan.overlap + count, first);
+        std::fill_n(wide.in.begin(), first, dc);
+        load_samples(format, samples - before * bytes_per_sample(format), end - first,
+                     &wide.in[first]);
+        std::fill(wide.in.begin() + end, wide.in.end(), dc);
+        wide.execute();
+        wide.out[0] -= dc * float(wide.size());
+    }
+
+    void extract(const char* samples, int count, const Activity& activity,
+                 std::vector<Burst>& done)
+    {
+        cell -= activity.late_cells;
+        for (int back = activity.late_cells; back > 0; --back, ++cell) {
+            transform(samples - back * plan.cell_bytes(format), plan.cell_samples,
+                      activity.dc);
+            gather(activity, output_index(current.sample), cell_outputs);
         }
+        if (activity.open_channels)
+            transform(samples, count, activity.dc);
         int from = output_index(0);
         while (!marks.empty() && marks.front().sample < input_sample(cell_outputs)) {
             const int to = output_index(marks.front().sample);
@@ -271,8 +281,7 @@ struct ChannelExtractor::State {
 
     const SampleFormat format;
     BandPlan plan;
-    // Two half-size FFTs fit the cache, and only the wanted bins are combined.
-    Fft even, odd, narrow;
+    Fft wide, narrow;
     const double decimation, rate_hz;
     const int cell_outputs;
     uint16_t covered = 0;
@@ -293,26 +302,25 @@ ChannelExtractor::ChannelExtractor(SampleFormat format, const BandPlan& plan)
 
 ChannelExtractor::~ChannelExtractor() = default;
 
-void ChannelExtractor::extract(const void* block, const Activity& activity,
+void ChannelExtractor::extract(const void* cell, const Activity& activity,
                                std::vector<Burst>& done)
 {
-    d_state->extract(block, activity, done);
+    d_state->extract(static_cast<const char*>(cell), d_state->plan.cell_samples, activity,
+                     done);
 }
 
-void ChannelExtractor::finish(const void* block, int sample_count,
-                              const Activity& activity, std::vector<Burst>& done)
+void ChannelExtractor::finish(const void* rest, int sample_count, Activity activity,
+                              std::vector<Burst>& done)
 {
     State& state = *d_state;
     const BandPlan& plan = state.plan;
-    const int width = bytes_per_sample(state.format);
+    const char* const samples = static_cast<const char*>(rest);
     state.end_sample = state.cell * plan.cell_samples + sample_count;
-
+    state.extract(samples, sample_count, activity, done);
     // The filter lags, so the very last samples come out of one more cell.
-    const char silence = state.format == SampleFormat::cu8 ? char(128) : 0;
-    std::vector<char> padded((plan.overlap + 2 * plan.cell_samples) * width, silence);
-    std::memcpy(padded.data(), block, (plan.overlap + sample_count) * width);
-    state.extract(padded.data(), activity, done);
-    state.extract(padded.data() + plan.cell_samples * width, activity, done);
+    activity.late_cells = 0;
+    state.extract(samples + plan.cell_bytes(state.format),
+                  sample_count - plan.cell_samples, activity, done);
     for (Channel& channel : state.channels)
         state.close(channel);
     state.release(done);

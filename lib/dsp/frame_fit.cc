@@ -177,6 +177,7 @@ RFF_HOT void FrameFit::compare()
     const int end = row_count - closing_rows;
     gain_error.resize(row_count);
     phase_error_rad.resize(row_count);
+    error_power.resize(row_count / 8);
     const Complex* rows = row_at(0);
     const uint16_t* pattern = patterns.data();
     Float8 squares{};
@@ -192,6 +193,7 @@ RFF_HOT void FrameFit::compare()
         }
         store(&gain_error[first], totals(along));
         store(&phase_error_rad[first], totals(across));
+        error_power[first / 8] = total(errors) / (8 * row_samples);
         if (first >= settling_rows && first < end)
             squares += errors;
     }
@@ -254,6 +256,21 @@ float FrameFit::misfit(int row) const
     const Float8 error = as_float8(&d_samples[(lead_rows + row) * row_samples]) -
                          scaled(as_float8(&d_fitted[patterns[row]]), gain(row));
     return total(error * error) / (row_samples - 1);
+}
+
+float FrameFit::error_kurtosis(int begin, int end) const
+{
+    float squares = 0, fourth_powers = 0;
+    for (int row = begin; row < end; ++row) {
+        for (int i = 0; i < row_samples; ++i) {
+            const float square = power(d_samples[(lead_rows + row) * row_samples + i] -
+                                       d_fitted[patterns[row]][i]) /
+                                 signal_power;
+            squares += square;
+            fourth_powers += square * square;
+        }
+    }
+    return fourth_powers * (end - begin) * row_samples / (squares * squares);
 }
 
 float FrameFit::row_power(int row) const

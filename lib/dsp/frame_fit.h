@@ -37,6 +37,9 @@ public:
     float row_power(int row) const;
     //! The power that even a gain of its own leaves unexplained in a row.
     float misfit(int row) const;
+    //! E|e|^4 / (E|e|^2)^2 of the error e over some rows: 2 for noise, 1 for another
+    //! frame.
+    float error_kurtosis(int begin, int end) const;
     Complex gain(int row) const { return {1 + gain_error[row], phase_error_rad[row]}; }
 
     int row_count = 0;
@@ -49,6 +52,7 @@ public:
     std::vector<uint16_t> patterns;
     std::vector<float> slow_phase;                  // taken out before the fit
     std::vector<float> gain_error, phase_error_rad; // against the fitted waveform
+    std::vector<float> error_power;                 // for every 8 rows
 
 private:
     using Row = std::array<Complex, row_samples>;

@@ -1,12 +1,12 @@
 #include <gnuradio/rff/dsp/stages.h>
 
-#include "frame_fit.h"
-#include "line_fit.h"
+#include "frame_canceller.h"
+#include "impairment_meter.h"
 #include "simd.h"
-
-#include <Eigen/LU>
+#include <gnuradio/rff/dsp/mixer.h>
 
 #include <algorithm>
+#include <deque>
 #include <numeric>
 
 namespace gr::rff
@@ -14,281 +14,216 @@ namespace gr::rff
 namespace
 {
 
-// Spans of the turn-on, the time before it and the time after the frame, in us.
-constexpr std::array settling_edges{1, 3, 6, 11, 20, 36, 68, 132};
-constexpr std::array ramp_edges{0, 1, 2, 4, 8, 16, 32, 64};
-constexpr std::array lead_edges{-32, -16, -8, -3, -1};
-constexpr std::array tail_edges{1, 3, 8};
-constexpr float unknown_variance = 1e6;
+constexpr int block_rows = 64;
+// Another frame is looked for where the fit's error is within 24 dB of the frame, and
+// twice the noise.
+constexpr float least_error_share = 0.004f, least_over_noise = 2;
+constexpr float noise_share_in_fit = 0.62f; // of the channel's 5.3 MHz
+constexpr float most_kurtosis = 1.85f; // a frame at Eb/N0 = 15 dB gives 1.5, and Wi-Fi 2
+// A gain that is averaged over n us takes up 1 / (2 n) of the other frame's power, so it
+// is slow until that frame has been taken out.
+constexpr int first_smoothing_us = 12, later_smoothing_us = 6, refinements = 2;
+// The subtraction takes some noise with it, so the fit understates the terms' errors.
+// Powers over a few microseconds also catch what is left of the other frame's edges.
+constexpr float steady_widening = 2, power_widening = 6;
+constexpr size_t remembered_frames = 64;
 
-class Terms
+double end_index(const Burst& frame)
 {
-public:
-    explicit Terms(Burst& frame) : d_frame(frame) {}
+    return frame.start_index +
+           (header_symbols + 2 * frame.psdu.size()) * symbol_s * frame.sample_rate_hz;
+}
 
-    void add(float value, float variance)
+//! What tells one frame from any other.
+struct Sighting {
+    Sighting(const Burst& frame)
+        : channel(frame.channel), sample(frame.sample), psdu(frame.psdu)
     {
-        const bool known = std::isfinite(value) && variance < unknown_variance;
-        d_frame.impairments.push_back(known ? value : 0);
-        d_frame.impairment_variance.push_back(known ? std::max(variance, 1e-12f)
-                                                    : unknown_variance);
     }
 
-    void add(Complex value, float variance)
+    bool is_of(const Burst& frame) const
     {
-        add(value.real(), variance / 2);
-        add(value.imag(), variance / 2);
+        return channel == frame.channel &&
+               std::abs(double(sample) - frame.sample) < symbol_s * frame.input_rate_hz &&
+               psdu == frame.psdu;
     }
 
-private:
-    Burst& d_frame;
+    int channel;
+    int64_t sample;
+    std::vector<uint8_t> psdu;
 };
 
-/*! Image, cubic and leakage terms.
- *
- * The room filters a transmitter's faults just as it filters its signal. So each faulty
- * pulse is written as a mix of the wanted pulse and that pulse's first two derivatives,
- * and the room cancels.
- */
-void add_steady_terms(const FrameFit& fit, float index_error, Terms& terms)
+bool is_among(const std::deque<Sighting>& sightings, const Burst& frame)
 {
-    // What an index error of one does to each term of an otherwise ideal radio.
-    constexpr std::array spills{0.65f, -0.28f, 1.71f, 0.57f, 0.25f, 1.39f, 0.41f};
-    const float* spill = spills.data();
-    using Pulse = Eigen::Matrix<Complex, FrameFit::pulse_length, 1>;
-    constexpr int inner = FrameFit::pulse_length - 2;
-    const auto combine = [](const FrameFit::RailPulses& rails, float sign) -> Pulse {
-        return (Pulse(rails.in_phase.data()) + sign * Pulse(rails.quadrature.data())) / 2;
-    };
-    const Pulse wanted = combine(fit.linear, 1);
-    const auto early = wanted.head<inner>(), late = wanted.tail<inner>();
-    const auto middle = wanted.segment<inner>(1);
-    Eigen::Matrix<Complex, inner, 3> basis;
-    // 1.65 in place of 2 makes the curvature orthogonal to an undistorted pulse.
-    basis << middle, (late - early) / 2, late + early - 1.65f * middle;
-    const Eigen::Matrix3cf inverse = (basis.adjoint() * basis).inverse();
+    return std::any_of(sightings.begin(), sightings.end(),
+                       [&](const Sighting& other) { return other.is_of(frame); });
+}
 
-    for (const auto& [rails, sign] : {std::pair{&fit.linear, -1.f}, {&fit.cubic, 1.f}}) {
-        const Pulse faulty = combine(*rails, sign);
-        const Eigen::Vector3cf mix =
-            inverse * basis.adjoint().lazyProduct(faulty.segment<inner>(1));
-        for (int i = 0; i < 3; ++i)
-            terms.add(mix[i] - index_error * *spill++,
-                      rails->variance * inverse(i, i).real());
+void remember(std::deque<Sighting>& sightings, const Burst& frame)
+{
+    sightings.emplace_back(frame);
+    if (sightings.size() > remembered_frames)
+        sightings.pop_front();
+}
+
+//! NaN unless all of the 32 us from `index` on were recorded.
+float power_at(const Burst& burst, double index)
+{
+    const int count = 32e-6 * burst.sample_rate_hz;
+    if (!(index >= 0 && index + count <= burst.samples.size))
+        return NAN;
+    return noise_share_in_fit * energy(burst.samples.data + int(index), count) / count;
+}
+
+bool may_hide_another(const Burst& frame, const FrameFit& fit)
+{
+    if (frame.clipped || !frame.fragment.empty())
+        return false;
+    std::vector<float> errors; // by block, after the turn-on
+    for (int row = block_rows; row + block_rows <= fit.row_count - FrameFit::closing_rows;
+         row += block_rows) {
+        const float* eighths = &fit.error_power[row / 8];
+        errors.push_back(std::accumulate(eighths, eighths + block_rows / 8, 0.f) * 8 /
+                         block_rows);
     }
-    const Complex dc_gain = wanted.sum() * float(pi / 8);
-    const Complex leakage = fit.constant / dc_gain;
-    // In a fade, the gain at the carrier is a small difference of the pulse's large
-    // parts.
-    const float gain_variance = 4e-4f * fit.signal_power;
-    terms.add(leakage - index_error * *spill,
-              (fit.constant_variance + power(leakage) * gain_variance) / power(dc_gain));
-}
+    const double per_us = 1e-6 * frame.sample_rate_hz;
+    float noise = std::fmin(power_at(frame, 8 * per_us),
+                            power_at(frame, frame.samples.size - 40 * per_us));
+    for (float error : errors)
+        noise = std::fmin(noise, error);
+    const float least =
+        std::max(least_error_share * fit.signal_power, least_over_noise * noise);
 
-/*! The slope of the path's response across the channel.
- *
- * With P(f) the spectrum of the fitted chip pulse, it is 20 log10 |P(+0.5 MHz)| /
- * |P(-0.5 MHz)|. The half sine and the transmitter's filters are even in f, and cancel.
- */
-double tilt_db_per_mhz(const FrameFit::RailPulses& pulses)
-{
-    constexpr double radians_per_sample =
-        2 * pi * 0.5e6 * FrameFit::row_s / FrameFit::row_samples;
-    const Complex step = std::polar(1.f, float(radians_per_sample));
-    Complex above, below, phasor = 1;
-    for (int i = 0; i < FrameFit::pulse_length; ++i, phasor *= step) {
-        const Complex sample = pulses.in_phase[i] + pulses.quadrature[i];
-        above += sample * std::conj(phasor);
-        below += sample * phasor;
-    }
-    return 10 * std::log10((power(above) + 1e-30) / (power(below) + 1e-30));
-}
-
-struct Carrier {
-    double turn_per_row;
-    float index_error, index_variance;
-    float phase_noise, phase_noise_variance;
-};
-
-/*! Regresses the phase's steps on the ideal phase's.
- *
- * The slope is the modulation index's error, and the intercept is the carrier's turn.
- * What is left, beyond the amplitude's steps, is phase noise.
- */
-Carrier measure_carrier(const FrameFit& fit)
-{
-    constexpr int group_rows = 4, lag_groups = 6;
-    struct Group {
-        float ideal_phase, phase, amplitude;
-    };
-    const RowPatterns& table = RowPatterns::table();
-    const int group_count = (fit.row_count - FrameFit::closing_rows) / group_rows;
-    // Past the settling, as far as the frame's length allows.
-    const int first_group = std::min(64, group_count / 3);
-    std::vector<Group> groups(group_count - first_group);
-    float quarter_turns = 0;
-    int row = first_group * group_rows;
-    for (Group& group : groups) {
-        float ideal = 0, turned = 0, phase = 0, amplitude = 0;
-        for (int i = 0; i < group_rows; ++i, ++row) {
-            ideal += turned + table.mean_turns[fit.patterns[row]];
-            turned += table.end_turns[fit.patterns[row]];
-            phase += fit.slow_phase[row] + fit.phase_error_rad[row];
-            amplitude += fit.gain_error[row];
-        }
-        group = {(quarter_turns + ideal / group_rows) * float(pi / 2), phase / group_rows,
-                 amplitude / group_rows};
-        quarter_turns += turned;
-    }
-
-    LineFit steps;
-    float squares = 0, fourth_powers = 0;
-    for (size_t i = lag_groups; i < groups.size(); ++i) {
-        const Group &now = groups[i], &before = groups[i - lag_groups];
-        steps.add(now.ideal_phase - before.ideal_phase, now.phase - before.phase);
-        const float step = now.amplitude - before.amplitude;
-        squares += step * step;
-        fourth_powers += step * step * step * step;
-    }
-
-    // A step holds the variance of two groups.
-    const float count = groups.size() - lag_groups, added = squares / count / 2;
-    const float phase_noise = steps.error_variance() / 2 - added;
-    // The frame's fit has already taken up the rest of an index error.
-    constexpr float visible_share = 0.93f;
-    return {steps.line().intercept / (lag_groups * group_rows),
-            float(steps.line().slope) / visible_share,
-            float(steps.slope_variance()) / (visible_share * visible_share), phase_noise,
-            (fourth_powers / count / 2 + 6 * added * std::max(phase_noise, 0.f)) / count};
-}
-
-//! Noise over signal around some rows. Interference there raises it above the frame's.
-float local_noise(const FrameFit& fit, int begin, int end)
-{
-    begin = std::max(begin - 4, 2);
-    end += 4;
-    float sum = 0;
-    for (int row = begin; row < end; ++row)
-        sum += fit.misfit(row);
-    return std::max(sum / (end - begin), fit.noise_power) / fit.signal_power;
-}
-
-float mean_variance(float noise, int row_count)
-{
-    return noise / (2 * FrameFit::row_samples * row_count);
-}
-
-void add_settling(const FrameFit& fit, const Carrier& carrier, Terms& terms)
-{
-    // Each row's phase is followed through whole turns, from the settled end backwards.
-    constexpr int guide_rows = 4, row_count = settling_edges.back();
-    std::array<float, row_count> guides;
-    std::array<Complex, row_count> rests;
-    Complex later = 1;
-    float guide = 0;
-    for (int first = row_count - guide_rows; first >= 0; first -= guide_rows) {
-        Complex sum;
-        for (int row = first; row < first + guide_rows; ++row)
-            sum += fit.gain(row);
-        sum /= std::sqrt(power(sum) + 1e-30f);
-        guide += angle(sum * std::conj(later));
-        later = sum;
-        for (int row = first; row < first + guide_rows; ++row) {
-            guides[row] = guide + fit.slow_phase[row];
-            rests[row] = fit.gain(row) * std::conj(sum);
+    float kurtosis_sum = 0;
+    int loud_blocks = 0;
+    for (size_t i = 0; i < errors.size(); ++i) {
+        if (errors[i] > least) {
+            kurtosis_sum += std::min(
+                fit.error_kurtosis((i + 1) * block_rows, (i + 2) * block_rows), 2.2f);
+            ++loud_blocks;
         }
     }
-    // Less what the carrier's offset and the modulation index would do anyway.
-    const RowPatterns& table = RowPatterns::table();
-    float quarter_turns = 0;
-    for (int row = 0; row < row_count; ++row) {
-        const float ideal = quarter_turns + table.mean_turns[fit.patterns[row]];
-        guides[row] -= carrier.turn_per_row * row + carrier.index_error * pi / 2 * ideal;
-        quarter_turns += table.end_turns[fit.patterns[row]];
-    }
-
-    float previous = 0, previous_variance = 0;
-    for (size_t i = 0; i + 1 < settling_edges.size(); ++i) {
-        const int begin = settling_edges[i], end = settling_edges[i + 1];
-        const float count = end - begin;
-        const Complex rest = std::reduce(&rests[begin], rests.data() + end) / count;
-        const float phase =
-            std::reduce(&guides[begin], guides.data() + end) / count + angle(rest);
-        const float variance =
-            mean_variance(local_noise(fit, begin, end), end - begin) / power(rest);
-        if (i > 0)
-            terms.add(phase - previous, variance + previous_variance);
-        previous = phase;
-        previous_variance = variance;
-    }
-}
-
-void add_ramp(const FrameFit& fit, Terms& terms)
-{
-    for (size_t i = 0; i + 1 < ramp_edges.size(); ++i) {
-        const int begin = ramp_edges[i], end = ramp_edges[i + 1];
-        float sum = 0;
-        for (int row = begin; row < end; ++row)
-            sum += std::sqrt(power(fit.gain(row)));
-        terms.add(sum / (end - begin),
-                  mean_variance(local_noise(fit, begin, end), end - begin));
-    }
-}
-
-//! Power outside the frame, where there is no waveform to fit.
-template <class Edges>
-void add_powers(const FrameFit& fit, const Edges& edges, int origin, float noise,
-                Terms& terms)
-{
-    for (size_t i = 0; i + 1 < edges.size(); ++i) {
-        const int count = edges[i + 1] - edges[i];
-        float mean = 0;
-        for (int row = edges[i]; row < edges[i + 1]; ++row)
-            mean += fit.row_power(origin + row) / fit.signal_power / count;
-        terms.add(mean - noise, mean_variance(4 * noise * std::max(mean, noise), count));
-    }
+    if (loud_blocks > 3)
+        return kurtosis_sum < most_kurtosis * loud_blocks;
+    return loud_blocks > 0 || power_at(frame, frame.start_index - 64 * per_us) > least ||
+           power_at(frame, end_index(frame) + 16 * per_us) > least;
 }
 
 class ImpairmentStage : public Stage
 {
 public:
-    ImpairmentStage() : Stage({}) {}
+    ImpairmentStage() : Stage({"collisions", "preambles", "frames_decoded", "duplicates"})
+    {
+    }
+
+    void restart() override
+    {
+        d_decoded.clear();
+        d_recovered.clear();
+    }
 
 private:
-    void prepare(double sample_rate_hz) override { d_fit = FrameFit(sample_rate_hz); }
+    void prepare(double sample_rate_hz) override
+    {
+        d_fit = FrameFit(sample_rate_hz);
+        d_canceller.reset();
+    }
 
     std::vector<Burst> run(const Burst& burst) override
     {
         if ((burst.psdu.size() < min_psdu_bytes && burst.fragment.empty()) ||
             burst.psdu.size() > max_psdu_bytes)
             throw std::invalid_argument("burst has no usable PSDU");
-        std::vector<Burst> frames{burst};
-        Burst& frame = frames.front();
-        frame.impairments.clear();
-        frame.impairment_variance.clear();
-        d_fit.fit(frame);
-
-        const double level_dbfs = 10 * std::log10(d_fit.signal_power);
-        const double tilt = tilt_db_per_mhz(d_fit.linear);
-        if (std::isfinite(level_dbfs + tilt)) {
-            frame.level_dbfs = level_dbfs;
-            frame.tilt_db_per_mhz = tilt;
+        if (is_among(
+                d_recovered,
+                burst)) { // the decoder has now found it too, and has counted it again
+            count("frames_decoded", -1);
+            count("duplicates");
+            return {};
         }
-
-        Terms terms(frame);
-        const Carrier carrier = measure_carrier(d_fit);
-        add_steady_terms(d_fit, carrier.index_error, terms);
-        terms.add(carrier.index_error, carrier.index_variance);
-        terms.add(carrier.phase_noise, carrier.phase_noise_variance);
-        add_settling(d_fit, carrier, terms);
-        add_ramp(d_fit, terms);
-        add_powers(d_fit, lead_edges, 0, local_noise(d_fit, 0, 8), terms);
-        add_powers(d_fit, tail_edges, d_fit.row_count,
-                   local_noise(d_fit, d_fit.row_count - 12, d_fit.row_count - 6), terms);
+        std::vector<Burst> frames{burst};
+        measure_impairments(frames[0], d_fit);
+        remember(d_decoded, burst);
+        if (may_hide_another(frames[0], d_fit))
+            separate(frames);
         return frames;
     }
 
+    //! The frames in `burst`'s samples that start in a range.
+    std::vector<Burst> decode(Burst burst, double begin_index, double end_index)
+    {
+        burst.search_begin_index =
+            std::max(begin_index, -6.1 * symbol_s * burst.sample_rate_hz);
+        burst.search_end_index = end_index;
+        burst.psdu.clear();
+        burst.interference = false;
+        d_decoder->restart();
+        return d_pipeline.process(burst);
+    }
+
+    //! With its carrier, timing, SNR and window taken from `cleaned`, and then measured.
+    Burst measured_again(const Burst& frame, const Burst& cleaned)
+    {
+        const double reach = symbol_s * frame.sample_rate_hz;
+        Burst result = frame;
+        result.samples = samples_at(cleaned, frame.cfo_hz);
+        for (Burst& found :
+             decode(cleaned, frame.start_index - reach, frame.start_index + reach))
+            if (Sighting(frame).is_of(found))
+                result = std::move(found);
+        result.collision = true;
+        measure_impairments(result, d_fit);
+        for (size_t i = 0; i < result.impairment_variance.size(); ++i)
+            result.impairment_variance[i] *=
+                i < first_power_term ? steady_widening : power_widening;
+        return result;
+    }
+
+    //! Subtracts the one frame in `frames`, and adds any that lay under it.
+    void separate(std::vector<Burst>& frames)
+    {
+        const Burst mixture = frames[0];
+        if (!d_canceller)
+            d_canceller.emplace(mixture.sample_rate_hz);
+        Burst rest = d_canceller->without(mixture, first_smoothing_us, mixture);
+        std::vector<Burst> others;
+        for (Burst& other :
+             decode(rest, mixture.start_index - max_frame_s * mixture.sample_rate_hz,
+                    end_index(mixture)))
+            if (end_index(other) > mixture.start_index && !is_among(d_decoded, other) &&
+                !is_among(d_recovered, other))
+                others.push_back(std::move(other));
+        if (others.empty())
+            return;
+
+        Burst alone;
+        for (int round = 0; round < refinements; ++round) {
+            alone = mixture;
+            for (Burst& other : others) {
+                other.samples = samples_at(rest, other.cfo_hz);
+                alone = d_canceller->without(other, later_smoothing_us, alone);
+            }
+            rest = d_canceller->without(alone, later_smoothing_us, mixture);
+        }
+        frames[0] = measured_again(mixture, alone);
+        for (const Burst& other : others) {
+            frames.push_back(measured_again(other, rest));
+            for (const char* name : {"collisions", "preambles", "frames_decoded"})
+                count(name);
+            remember(d_recovered, other);
+        }
+        for (Burst& frame : frames)
+            if (mixture.preamble.empty())
+                frame.preamble.clear();
+        std::sort(frames.begin(), frames.end(),
+                  [](const Burst& a, const Burst& b) { return a.sample < b.sample; });
+    }
+
     FrameFit d_fit;
+    std::optional<FrameCanceller> d_canceller;
+    const std::shared_ptr<Stage> d_decoder = make_decoder_stage();
+    Pipeline d_pipeline{{make_cfo_stage(), make_preamble_stage(true), d_decoder}};
+    std::deque<Sighting> d_decoded, d_recovered;
 };
 
 } // namespace
@@ -296,27 +231,6 @@ private:
 std::unique_ptr<Stage> make_impairment_stage()
 {
     return std::make_unique<ImpairmentStage>();
-}
-
-const std::vector<std::string>& impairment_names()
-{
-    static const auto names = [] {
-        std::vector<std::string> made;
-        for (std::string name : {"image", "image_slope", "image_curve", "cubic",
-                                 "cubic_slope", "cubic_curve", "leakage"})
-            made.insert(made.end(), {name + "_re", name + "_im"});
-        made.insert(made.end(), {"modulation_index", "phase_noise"});
-        const auto add_spans = [&](std::string name, const auto& edges, size_t first) {
-            for (size_t i = first; i + 1 < edges.size(); ++i)
-                made.push_back(name + "_" + std::to_string(std::abs(edges[i])) + "us");
-        };
-        add_spans("settling", settling_edges, 1);
-        add_spans("ramp", ramp_edges, 0);
-        add_spans("lead", lead_edges, 0);
-        add_spans("tail", tail_edges, 0);
-        return made;
-    }();
-    return names;
 }
 
 } // namespace gr::rff

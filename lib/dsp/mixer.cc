@@ -35,4 +35,12 @@ void mix(const Complex* input, int count, double cycles_per_sample, Complex* out
     mix_runs(input, count, cycles_per_sample, output);
 }
 
+Samples samples_at(const Burst& burst, double cfo_hz)
+{
+    const auto [shifted, room] = Samples::allocate(burst.samples.size);
+    mix(burst.samples.data, shifted.size, (burst.cfo_hz - cfo_hz) / burst.sample_rate_hz,
+        room);
+    return shifted;
+}
+
 } // namespace gr::rff

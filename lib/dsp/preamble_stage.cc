@@ -14,6 +14,7 @@ namespace
 {
 
 constexpr int fft_size = 4096;
+constexpr float stronger_frame_ratio = 2.2f;
 constexpr float unmistakable_score = 0.8f; // the lesser peaks stay under 0.7
 
 //! The squared correlation coefficient with the SHR at each start, computed as needed.
@@ -115,7 +116,8 @@ private:
         }
     }
 
-    Fft d_forward{fft_size, FFTW_FORWARD}, d_backward{fft_size, FFTW_BACKWARD};
+    Fft d_forward{fft_size, Direction::forward},
+        d_backward{fft_size, Direction::backward};
     std::vector<Complex> d_filter;
     int d_length;
     const Samples* d_samples = nullptr;
@@ -193,13 +195,30 @@ private:
                 start = best + half_symbol;
                 continue;
             }
-            // What looks like a preamble inside a payload is no frame.
-            start = frame.start_index +
-                    (header_symbols + 2 * frame.psdu_bytes) * symbol_s * rate_hz;
+            start =
+                std::max<int>(search_again_from(frame), frame.start_index + half_symbol);
             d_scores->reset(burst.samples, start - 1);
             frames.push_back(std::move(frame));
         }
         return frames;
+    }
+
+    //! What looks like a preamble inside a payload is no frame, unless the power has
+    //! risen there.
+    static int search_again_from(const Burst& frame)
+    {
+        const int symbol = symbol_s * frame.sample_rate_hz, first = frame.start_index;
+        const int end = frame.start_index + (header_symbols + 2 * frame.psdu_bytes) *
+                                                symbol_s * frame.sample_rate_hz;
+        float quietest = INFINITY;
+        for (int at = std::max(first + 2 * symbol, 0);
+             at + 2 * symbol <= std::min(end, frame.samples.size); at += 4 * symbol) {
+            const float here = energy(frame.samples.data + at, 2 * symbol);
+            if (here > stronger_frame_ratio * quietest)
+                return at - 5 * symbol;
+            quietest = std::min(quietest, here);
+        }
+        return end;
     }
 
     //! The first start from `start` on that outscores the `reach` starts after it.

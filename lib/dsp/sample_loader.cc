@@ -37,35 +37,4 @@ RFF_HOT void load_samples(SampleFormat format, const void* input, int count,
     }
 }
 
-template <class Word>
-static void deal(const char* input, int count, char* __restrict even,
-                 char* __restrict odd)
-{
-    for (int i = 0; i < count / 2; ++i) {
-        std::memcpy(even + i * sizeof(Word), input + 2 * i * sizeof(Word), sizeof(Word));
-        std::memcpy(odd + i * sizeof(Word), input + (2 * i + 1) * sizeof(Word),
-                    sizeof(Word));
-    }
-}
-
-RFF_HOT static void deal(const char* input, int width, int count, char* even, char* odd)
-{
-    width == 2   ? deal<uint16_t>(input, count, even, odd)
-    : width == 4 ? deal<uint32_t>(input, count, even, odd)
-                 : deal<uint64_t>(input, count, even, odd);
-}
-
-void load_alternately(SampleFormat format, const void* input, int count, Complex* even,
-                      Complex* odd)
-{
-    // Dealt before they are widened, which moves fewer bytes.
-    const int run = std::min(count, 512), width = bytes_per_sample(format);
-    alignas(64) char evens[2048], odds[2048];
-    for (int i = 0; i < count; i += run) {
-        deal(static_cast<const char*>(input) + i * width, width, run, evens, odds);
-        load_samples(format, evens, run / 2, even + i / 2);
-        load_samples(format, odds, run / 2, odd + i / 2);
-    }
-}
-
 } // namespace gr::rff

@@ -7,9 +7,6 @@ namespace gr::rff
 
 //! Converts input samples to floats with full scale 1. NaN and infinity become 0.
 void load_samples(SampleFormat format, const void* input, int count, Complex* output);
-//! The same, with the even samples going to one place and the odd to another.
-void load_alternately(SampleFormat format, const void* input, int count, Complex* even,
-                      Complex* odd);
 
 //! The size of one count, or 0 for floats.
 float quantum(SampleFormat format);

@@ -83,8 +83,7 @@ std::optional<double> ToneCanceller::find(const std::vector<Complex>& samples,
     std::optional<double> tone_hz;
     float best_share = tone_share;
     for (size_t begin = 0; begin + size <= samples.size(); begin += 2 * size) {
-        std::copy_n(&samples[begin], size, d_fft.in.begin());
-        d_fft.execute();
+        d_fft.execute(&samples[begin]);
         const auto [share, bin] = strongest_line(d_fft.out.data());
         if (share > best_share) {
             best_share = share;

@@ -22,7 +22,7 @@ public:
     static bool cancel(Burst& burst, double tone_hz);
 
 private:
-    Fft d_fft{fft_size, FFTW_FORWARD};
+    Fft d_fft{fft_size, Direction::forward};
 };
 
 } // namespace gr::rff

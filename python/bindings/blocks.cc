@@ -3,6 +3,7 @@
 #include <gnuradio/rff/burst_blocks.h>
 #include <gnuradio/rff/burst_detector.h>
 #include <gnuradio/rff/channelizer.h>
+#include <gnuradio/rff/file_channelizer.h>
 
 using namespace gr::rff;
 using namespace py::literals;
@@ -30,7 +31,18 @@ void bind_blocks(py::module& module)
         .def(py::init(&channelizer::make), "sample_format"_a, "sample_rate_hz"_a,
              "center_hz"_a, "live"_a = false, "channels"_a = std::vector<int>())
         .def("set_center_hz", &channelizer::set_center_hz)
+        .def_static("detecting", &channelizer::make_detecting)
+        .def("finish", &channelizer::finish)
         .def("failed_block", &channelizer::failed_block);
+    py::class_<file_channelizer::Source>(module, "FileSource")
+        .def(py::init<int, size_t, size_t, std::vector<file_channelizer::Capture>, bool,
+                      bool>());
+    BlockClass<file_channelizer>(module, "file_channelizer")
+        .def(py::init(&file_channelizer::make))
+        .def("finish", &file_channelizer::finish)
+        .def("failed_block", &file_channelizer::failed_block)
+        .def("began_s", &file_channelizer::began_s)
+        .def("read_error", &file_channelizer::read_error);
     module.def("output_buffer",
                [](const py::capsule& buffer, int item_count, int item_bytes) {
                    return py::array_t<uint8_t>({item_count, item_bytes},
@@ -44,6 +56,6 @@ void bind_blocks(py::module& module)
     BlockClass<impairment_meter>(module, "impairment_meter")
         .def(init<impairment_meter, bool>(), "keep_samples"_a = false);
     BlockClass<demodulator>(module, "demodulator")
-        .def(init<demodulator, channelizer::sptr, bool, bool, float>(), "input"_a,
-             "keep_preamble"_a, "keep_samples"_a, "min_correlation"_a);
+        .def(init<demodulator, bool, bool, float>(), "keep_preamble"_a, "keep_samples"_a,
+             "min_correlation"_a);
 }

@@ -6,7 +6,6 @@
 #include <gnuradio/rff/dsp/interpolator.h>
 #include <gnuradio/rff/dsp/mixer.h>
 #include <gnuradio/rff/dsp/stages.h>
-#include <gnuradio/rff/pdu.h>
 
 using namespace gr::rff;
 using namespace py::literals;
@@ -30,18 +29,12 @@ std::vector<Burst> extract_bursts(std::string_view recording, SampleFormat forma
         activities.assign(cell_count + 1, Activity{0xffff, false, false, 0, {}, {}});
     }
 
-    const size_t overlap_bytes = plan.overlap * width;
-    const std::string head =
-        std::string(overlap_bytes, 0).append(recording.substr(0, cell_bytes));
-    const auto block = [&](size_t cell) {
-        return cell ? recording.data() + cell * cell_bytes - overlap_bytes : head.data();
-    };
     ChannelExtractor extractor(format, plan);
     std::vector<Burst> bursts;
     for (size_t cell = 0; cell < cell_count; ++cell)
-        extractor.extract(block(cell), activities[cell], bursts);
-    extractor.finish(block(cell_count), recording.size() % cell_bytes / width,
-                     activities.back(), bursts);
+        extractor.extract(&recording[cell * cell_bytes], activities[cell], bursts);
+    extractor.finish(recording.data() + cell_count * cell_bytes,
+                     recording.size() % cell_bytes / width, activities.back(), bursts);
     return bursts;
 }
 
@@ -63,7 +56,7 @@ py::list run_stages(const std::vector<Burst>& bursts, const Stages& stages,
     }
     py::list dicts;
     for (const Burst& burst : results)
-        dicts.append(pdu_to_dict(to_pdu(burst)));
+        dicts.append(burst_to_dict(burst));
     return dicts;
 }
 

@@ -187,6 +187,35 @@ pmt::pmt_t to_pmt(py::handle value)
     return pmt::init_f32vector(array.size(), array.data());
 }
 
+//! Null for a field that a PDU would leave out.
+template <class Field>
+py::object field_to_python(const Field& field)
+{
+    if constexpr (std::is_base_of_v<py::object, Field>)
+        return field;
+    else
+        return py::cast(field);
+}
+
+py::object field_to_python(const std::optional<double>& field)
+{
+    return field ? py::cast(*field) : py::object();
+}
+
+template <class Element>
+py::object field_to_python(const std::vector<Element>& values)
+{
+    if (values.empty())
+        return {};
+    if constexpr (std::is_same_v<Element, uint8_t>) {
+        return py::bytes(reinterpret_cast<const char*>(values.data()), values.size());
+    } else {
+        py::array_t<Element> array(values.size());
+        std::copy(values.begin(), values.end(), array.mutable_data());
+        return std::move(array);
+    }
+}
+
 const pmt::pmt_t psdu_key = pmt::mp("psdu"), samples_key = pmt::mp("samples");
 
 } // namespace
@@ -198,6 +227,27 @@ py::dict pdu_to_dict(const pmt::pmt_t& pdu)
     if (pmt::length(vector) > 0)
         fields[texts->from_symbol(vector->is_u8vector() ? psdu_key : samples_key)] =
             to_python(vector);
+    return fields;
+}
+
+py::dict burst_to_dict(const gr::rff::Burst& burst)
+{
+    py::dict fields;
+    const auto add = [&](const char* literal, const auto& field) {
+        static auto& names = *new std::unordered_map<const char*, py::handle>;
+        py::handle& name = names[literal];
+        name = name ? name : PyUnicode_InternFromString(literal);
+        if (const py::object value = field_to_python(field))
+            fields[name] = value;
+    };
+    const bool is_frame = !burst.psdu.empty() || !burst.fragment.empty();
+    add("event", std::string(is_frame ? "frame" : "burst"));
+    add("psdu", burst.psdu);
+    gr::rff::Burst::frame_fields(burst, add);
+    if (burst.samples.data) {
+        gr::rff::Burst::sample_fields(burst, add);
+        add("samples", py::array_t<Complex>(burst.samples.size, burst.samples.data));
+    }
     return fields;
 }
 

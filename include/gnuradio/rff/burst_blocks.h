@@ -2,7 +2,6 @@
 // stage that dsp/stages.h describes, and passes on any key that it does not know.
 #pragma once
 
-#include <gnuradio/rff/channelizer.h>
 #include <gnuradio/rff/dsp/stages.h>
 #include <gnuradio/rff/outlet.h>
 
@@ -47,11 +46,10 @@ struct RFF_API impairment_meter : burst_block {
     explicit impairment_meter(bool keep_samples = false);
 };
 
-//! The four blocks above in one thread, inside the receiver block. It must be the only
-//! reader of `input`, which then passes its bursts without making PDUs of them.
+//! The four blocks above in one thread, inside the receiver block. It also takes bursts
+//! that have not been made into PDUs.
 struct RFF_API demodulator : burst_block {
-    demodulator(const channelizer::sptr& input, bool keep_preamble, bool keep_samples,
-                float min_correlation);
+    demodulator(bool keep_preamble, bool keep_samples, float min_correlation);
 };
 
 } // namespace gr::rff

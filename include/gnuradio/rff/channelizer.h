@@ -1,7 +1,7 @@
 #pragma once
 
 #include <gnuradio/block.h>
-#include <gnuradio/rff/api.h>
+#include <gnuradio/rff/dsp/band_plan.h>
 
 namespace gr::rff
 {
@@ -22,13 +22,17 @@ public:
     static sptr make(const std::string& sample_format, double sample_rate_hz,
                      double center_hz, bool live = false,
                      const std::vector<int>& channels = {});
+    //! With the burst detector in the same thread, and its spectrum on the port
+    //! "spectrum". Only the demodulator can read its bursts.
+    static sptr make_detecting(const std::string& sample_format, const BandPlan& plan,
+                               bool live, double threshold_db);
 
     //! For a source that does not tag "rx_freq". Applies from the next samples to arrive.
     virtual void set_center_hz(double center_hz) = 0;
     //! The name of the downstream block whose failure ended the stream, or "".
     virtual std::string failed_block() const = 0;
-    //! Called by the demodulator that is to be the only reader; see BurstHandle.
-    virtual void publish_handles() = 0;
+    //! Without input 1: ends the stream here, as though the source had.
+    virtual void finish() = 0;
 };
 
 } // namespace gr::rff

@@ -12,6 +12,9 @@ namespace gr::rff
 //! Queue limits, in messages. Bursts are large, and a short queue stays in the cache.
 constexpr size_t frame_queue = 192, burst_queue = 32;
 
+//! A block with an input port of this name takes handles, beside PDUs, on its port "in".
+constexpr char handles_port[] = "rff_handles";
+
 /*! A block's message port "out", with the flow control that GNU Radio's ports lack.
  *
  * GNU Radio's message queues have no limit, and an exception in a handler ends only that
@@ -24,11 +27,14 @@ constexpr size_t frame_queue = 192, burst_queue = 32;
 class RFF_API Outlet
 {
 public:
-    explicit Outlet(gr::block& owner, size_t most_queued = frame_queue);
+    explicit Outlet(gr::block& owner, size_t most_queued = frame_queue,
+                    const char* port = "out");
 
     //! Call from the owner's start(): a restarted flowgraph has new threads and wiring.
     void reset() { d_readers.reset(); }
     bool is_connected();
+    //! Whether the only reader is one of this module's blocks, which need no PDU.
+    bool takes_handles();
     bool has_room();
     //! Publishes at once. A PDU with an empty vector skips the stream blocks among the
     //! readers, such as the QT sinks: they use only the vector, and would plot nothing.
@@ -51,7 +57,7 @@ private:
     struct Reader {
         std::weak_ptr<gr::block> block;
         pmt::pmt_t port;
-        bool is_direct, is_stream_block;
+        bool is_direct, is_stream_block, takes_handles;
         std::optional<clockid_t> thread_clock;
         bool has_ended = false;
     };
@@ -62,7 +68,7 @@ private:
 
     gr::block& d_owner;
     const size_t d_most_queued;
-    const pmt::pmt_t d_port = pmt::mp("out");
+    const pmt::pmt_t d_port;
     std::optional<std::vector<Reader>> d_readers;
     std::string d_failed_block;
 };

@@ -10,7 +10,7 @@ from gnuradio import gr
 
 from .. import rff_python as native
 from ..errors import one_line
-from ..messages import Message, Status, events, from_fields
+from ..messages import Frame, Message, Status, events, from_fields
 from ..stages import Stage
 
 _IN = pmt.intern("in")
@@ -56,7 +56,10 @@ class Publisher(Guarded, gr.basic_block):
             return True
         if not self._outlet.has_room():
             return False
-        self._outlet.post([message.as_fields() for message in messages])
+        by_handle = self._outlet.takes_handles()
+        self._outlet.post(
+            [m.copy() if by_handle and isinstance(m, Frame) else m.as_fields() for m in messages]
+        )
         return True
 
     def publish(self, messages: Sequence[Message]) -> None:
@@ -73,9 +76,11 @@ class MessageBlock(Publisher):
         self._malformed_count = 0
         self._time_s = 0.0
         self.message_port_register_in(_IN)
+        self.message_port_register_in(pmt.intern(native.HANDLES_PORT))
         self.set_msg_handler(_IN, self.handle)
 
     def handle(self, pdu: Any) -> None:
+        native.keep_thread_state()
         if self._linger_s:
             time.sleep(self._linger_s)
         batch = native.take_batch(self._native_block, pdu, _MOST_IN_BATCH)
@@ -95,9 +100,12 @@ class MessageBlock(Publisher):
             # then ends the stream, just as it does when a stock block fails.
             raise
 
-    def _typed(self, batch: list[dict[str, Any]]) -> list[Message]:
-        messages = []
+    def _typed(self, batch: list[dict[str, Any] | Frame]) -> list[Message]:
+        messages: list[Message] = []
         for fields in batch:
+            if isinstance(fields, Frame):
+                messages.append(fields)
+                continue
             try:
                 messages.append(message := from_fields(fields))
             except (ValueError, TypeError) as error:

@@ -29,29 +29,24 @@ class receiver(gr.hier_block2):
         min_correlation: float = native.DEFAULT_MIN_CORRELATION,
     ) -> None:
         covered_channels(sample_rate_hz, center_hz, channels)
-        band = sample_format, sample_rate_hz, center_hz
-        self._detector = native.burst_detector(*band, list(channels), threshold_db)
-        self._channelizer = native.channelizer(*band, live, list(channels))
-        demodulator = native.demodulator(
-            self._channelizer, keep_preamble, keep_samples, min_correlation
-        )
+        plan = native.BandPlan(sample_rate_hz, center_hz, list(channels))
+        self._channelizer = native.channelizer.detecting(sample_format, plan, live, threshold_db)
+        demodulator = native.demodulator(keep_preamble, keep_samples, min_correlation)
         wideband = gr.io_signature(1, 1, 2 * COMPONENTS[sample_format].itemsize)
         super().__init__("receiver", wideband, gr.io_signature(0, 0, 0))
-        self.connect(self, self._detector, (self._channelizer, 1))
-        self.connect(self, (self._channelizer, 0))
+        self.connect(self, self._channelizer)
         self.msg_connect(self._channelizer, "out", demodulator, "in")
-        for port, block in ("out", demodulator), ("spectrum", self._detector):
+        for port, block in ("out", demodulator), ("spectrum", self._channelizer):
             self.message_port_register_hier_out(port)
-            self.msg_connect(block, "out", self, port)
+            self.msg_connect(block, port, self, port)
 
     def set_center_hz(self, center_hz: float) -> None:
         """Follows a source that has been retuned, and does not tag `rx_freq`."""
-        self._detector.set_center_hz(center_hz)
         self._channelizer.set_center_hz(center_hz)
 
     def finish(self) -> None:
         """Ends the stream here, and lets everything already received drain."""
-        self._detector.finish()
+        self._channelizer.finish()
 
     def failed_block(self) -> str:
         """After the run: the block downstream whose failure ended it, or ""."""

@@ -1,6 +1,5 @@
 """Plays a recording."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from gnuradio import gr
 from .. import rff_python as native
 from ..recordings.opening import open_as
 from ..recordings.player import Mark, Player
-from ..recordings.recording import Recording
+from ..recordings.recording import Recording, whole_and_fraction
 from ..recordings.samples import COMPONENTS, block_format
 from .base import Guarded
 
@@ -49,6 +48,7 @@ class recording_source(Guarded, gr.sync_block):
 
     def handle_general_work(self, room: int, _counts: Any, _inputs: Any, outputs: list[Any]) -> int:
         """In place of work(): GNU Radio's own wrapper makes a new class on every call."""
+        native.keep_thread_state()
         try:
             count = self.player.read_into(native.output_buffer(outputs[0], room, self._item_bytes))
             while self.player.marks:
@@ -60,7 +60,7 @@ class recording_source(Guarded, gr.sync_block):
 
     def _tag(self, mark: Mark) -> None:
         if mark.time_s is not None:
-            whole, fraction = math.floor(mark.time_s), float(mark.time_s % 1)
+            whole, fraction = whole_and_fraction(mark.time_s)
             stamp = pmt.make_tuple(pmt.from_uint64(whole), pmt.from_double(fraction))
             self.add_item_tag(0, mark.sample, pmt.intern("rx_time"), stamp)
         self.add_item_tag(0, mark.sample, pmt.intern("rx_freq"), pmt.from_double(mark.center_hz))

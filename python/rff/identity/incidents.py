@@ -50,7 +50,7 @@ def closing(incident: Incident, about: dict[str, Any], frames: int, reason: str)
 
 
 def _accusing(rival: Rival) -> dict[str, float]:
-    pairs = zip(WITNESSES, rival.witness_nats, strict=True)
+    pairs = [*zip(WITNESSES, rival.witness_nats, strict=True), ("overlap", rival.overlap_nats)]
     return {name: round(nats, 1) for name, nats in pairs if nats > _ACCUSING_NATS}
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..messages import Frame
+from ..phy import air_time_s
 from .crystal import (
     Carrier,
     CrystalTrack,
@@ -41,6 +42,21 @@ _SEASON_PPM = 8.0
 _LOG_HALF = math.log(0.5)
 
 
+class Collision(NamedTuple):
+    """When and where a frame was on the air that overlapped another."""
+
+    channel: int
+    start_s: float
+    end_s: float
+
+    def overlaps(self, other: "Collision") -> bool:
+        return (
+            self.channel == other.channel
+            and self.start_s < other.end_s
+            and other.start_s < self.end_s
+        )
+
+
 @dataclass(slots=True)
 class Observation:
     """One frame as the witnesses read it, and its densities under the honest hypothesis.
@@ -61,10 +77,13 @@ class Observation:
     place_density: float = 0.0
     place_fit: Fit | None = None
     starts_far: bool = False
+    collision: Collision | None = None
+    is_doubled: bool = False
+    """Whether it overlaps the link's last frame, which no single radio can do."""
 
     @property
     def is_unusual(self) -> bool:
-        return self.starts_far or max(self.opening) >= _OPENING_NATS
+        return self.starts_far or self.is_doubled or max(self.opening) >= _OPENING_NATS
 
 
 class Step(NamedTuple):
@@ -93,6 +112,8 @@ class Link:
     interval_s: float = LONGEST_INTERVAL_S
     frames: int = 0
     unsettled_frames: int = 0
+    collision: Collision | None = None
+    """The latest."""
 
     def passes_routinely(self, frame: Frame, reference_ppm: float, parameters: Parameters) -> bool:
         """Counts a frame that could start no rival, if the tracks followed one in the last second.
@@ -103,6 +124,8 @@ class Link:
         if not anchor or not 0 <= frame.time - anchor.time_s < _ROUTINE_S:
             return False
         if self.rivals or self.accused or self.crystal.jump or self.frames < _FIRST_FRAMES:
+            return False
+        if frame.collision:
             return False
         place = step_bin(anchor, read_carrier(frame, reference_ppm), parameters)
         reading = None if PLACE in self.muted else read_place(frame)
@@ -136,6 +159,10 @@ class Link:
             reading if isinstance(reading, HardwareReading) else None,
             [reading if isinstance(reading, float) else 0.0, 0.0, 0.0],
         )
+        if frame.collision:
+            end_s = frame.time + air_time_s(len(frame.psdu))
+            seen.collision = Collision(frame.channel, frame.time, end_s)
+            seen.is_doubled = bool(self.collision and self.collision.overlaps(seen.collision))
         self._read_crystal_and_place(seen, parameters)
         is_quiet = not (
             self.accused or seen.is_unusual or any(r.doubts_hardware for r in self.rivals)
@@ -150,6 +177,7 @@ class Link:
             self._weigh_rivals(seen, parameters)
         self._follow(seen, parameters)
         self._keep_time(seen.time_s)
+        self.collision = seen.collision or self.collision
 
     def _gap_s(self, seen: Observation) -> float:
         """Before the first frame of a run, it is taken to be long."""
@@ -201,6 +229,8 @@ class Link:
         self.rivals = [rival for rival in self.rivals if rival.is_alive]
         if seen.is_unusual:
             self.rivals.append(Rival.starting(self, seen))
+        for rival in self.rivals if seen.is_doubled else ():
+            rival.weigh_overlap()
         if len(self.rivals) > 1:
             self.rivals.sort(key=lambda rival: -rival.nats)
             del self.rivals[_MOST_RIVALS:]

@@ -22,6 +22,8 @@ _BRIEF_S, _BRIEF_NATS = 60.0, 5.0
 """A vehicle can mask a path for this long, so a briefer move needs this much more."""
 _LOG_CHANGES_PER_MOVE = math.log(20)
 """Lasting changes as large as a move are this much more common than moves."""
+_OVERLAP_NATS = math.log(1e9)
+"""One radio is taken to seem to overlap itself once in so many frames."""
 _KEPT_FRAMES = 32
 _LIFE_FRAMES = 64
 _SURE_NATS = 3.0
@@ -79,6 +81,7 @@ class Rival:
     genuine_run: int = 0
     """Frames since the last that was surely the second sender's."""
     took_last: bool = True
+    overlap_nats: float = 0.0
 
     @classmethod
     def starting(cls, link: "Link", seen: "Observation") -> "Rival":
@@ -238,6 +241,13 @@ class Rival:
             joint = self._genuine_joint(link, seen.place_fit)
             total = sum(joint) + 1e-300
             self.genuine_scales = [part / total for part in joint]
+
+    def weigh_overlap(self) -> None:
+        """After two frames at once, of which one must be a second sender's."""
+        self.overlap_nats += _OVERLAP_NATS
+        self.beside_nats = self.nats + _OVERLAP_NATS
+        self.genuine_frames += 1
+        self.genuine_run = 0
 
     def _take(
         self, seen: "Observation", ratios: list[float], link: "Link", parameters: Parameters

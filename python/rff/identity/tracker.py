@@ -83,12 +83,12 @@ class Tracker:
         self.latest[key, name] = seen = link.read(
             frame, reference_ppm, reading, margin > _PLAIN_MARGIN, parameters
         )
-        if link.rivals or link.accused or seen.is_unusual:
+        if link.rivals or link.accused or seen.is_unusual or frame.collision:
             self._add_to_episode(key, link, frame, reference_ppm)
         link.take(seen, parameters)
         if link.rivals or link.is_moved:
             self._test(key, name, link, frame.time)
-        elif not link.accused:
+        elif not (link.accused or frame.collision):
             self._episodes.pop((key, name), None)
         is_recent = anchor and anchor.variance < 0.1 and frame.time - anchor.time_s < _TELLING_GAP_S
         if anchor and is_recent and not (link.accused or is_jump(seen.crystal_cell)):

@@ -14,7 +14,7 @@ COUNTERS = (
     "samples", "samples_clipped", "samples_lost", "gaps", "retunes", "restarts",
     "bursts_detected", "bursts_shed", "bursts_not_oqpsk", "bursts_oqpsk", "tones_cancelled",
     "carriers", "carriers_no_preamble", "carriers_with_preamble", "mirrored_preambles",
-    "preambles", "bad_fcs", "truncated", "duplicates", "ghosts", "frames_decoded",
+    "preambles", "bad_fcs", "truncated", "duplicates", "ghosts", "frames_decoded", "collisions",
     "frames_shed", "acks_without_frame", "malformed_pdus",
     "messages_malformed", "messages_lost", "messages_refused", "frames_lost", "heard_twice",
     "keys_refused",

@@ -14,7 +14,7 @@ from ..messages.json_form import encode
 from ..messages.stream import LATEST_TIME_S, NAME_BYTES
 from ..phy import BURST_RATES_HZ, CHANNELS, IMPAIRMENT_NAMES, MAX_PSDU_BYTES, WINDOW_LENGTH
 
-VERSION = 3
+VERSION = 4
 FRAMES, STATUS, END, EVENT = range(4)
 MOST_MESSAGE_BYTES = 4 << 20
 MOST_EXTRA_BYTES = 1 << 16

@@ -48,7 +48,9 @@ class DeviceAlert(Alert):
     )
     witnesses: Annotated[
         dict[str, float],
-        Spec("Those of `hardware`, `crystal`, `place` and `slot_clock` that accuse, in nats"),
+        Spec(
+            "Those of `hardware`, `crystal`, `place`, `slot_clock` and `overlap` that accuse, in nats"
+        ),
     ] = field(default_factory=dict)
     evidence: Annotated[str | None, Spec("With `--evidence`: the folder of its bursts")] = None
     evidence_problem: Annotated[str | None, Spec("Or why they could not be kept")] = None
@@ -92,6 +94,8 @@ class IdentityMismatch(DeviceAlert):
             grounds.append(f"its carrier is {self.carrier_step_ppm:+.1f} ppm off")
         if "place" in self.witnesses:
             grounds.append("it sends from another place")
+        if "overlap" in self.witnesses:
+            grounds.append("two frames came at once")
         last_s = self.genuine_last_heard
         genuine = (
             ""

@@ -82,6 +82,9 @@ class Burst(Message):
         np.ndarray | None, Spec("Pairs of indices between which a tone was cancelled")
     ] = None
     interference: Annotated[bool, _flag("A tone was cancelled within the frame")] = False
+    collision: Annotated[
+        bool, _flag("It overlapped another frame, and each was measured with the other taken out")
+    ] = False
     clock_ppm: Annotated[float, Spec("Chip clock error", "<f4", (-1e4, 1e4), "features", 1)] = 0.0
 
     @classmethod
@@ -170,6 +173,11 @@ class Frame(Burst):
     ] = None  # fmt: skip
     reason: Annotated[str | None, Spec("Why the verdict is `undecided`", json="if set")] = None
     tag: Annotated[str | None, Spec("The enrolled device's instrument tag", json="if set")] = None
+
+    def copy(self) -> "Frame":
+        frame = Frame.__new__(Frame)
+        frame.__dict__ = vars(self).copy()
+        return frame
 
     def without_samples(self) -> "Frame":
         """A copy of 2 kB, for keeping; the preamble alone has 13 kB."""

@@ -10,7 +10,7 @@ import numpy as np
 from .recording import Recording
 from .samples import SampleReader
 
-_PACED_STEP_S = 1.5e-3
+_PACED_STEP_S = 0.4e-3
 
 
 class Mark(NamedTuple):
@@ -33,7 +33,7 @@ class Player:
         self._is_retuned = False
         self.marks: deque[Mark] = deque()
         """Those that read_into() has passed, for the caller to take."""
-        self.began_s: float | None = None
+        self._began_s: float | None = None
 
     def retune(self, center_hz: float) -> None:
         """Overrules the recording's tuning from the next sample on."""
@@ -54,8 +54,8 @@ class Player:
         end = self._coming[0].first_sample if self._coming else self._recording.sample_count
         wanted = len(output) if end is None else min(len(output), end - self._position)
         if self._paced:
-            self.began_s = self.began_s or time.monotonic()
-            due_s = self.began_s + self._played / rate_hz
+            self._began_s = self._began_s or time.monotonic()
+            due_s = self._began_s + self._played / rate_hz
             time.sleep(max(due_s + _PACED_STEP_S - time.monotonic(), 0))
             wanted = min(wanted, int((time.monotonic() - due_s) * rate_hz))
         count = self._reader.read_into(output[:wanted]) if wanted > 0 else None

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from io import RawIOBase
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -57,6 +58,13 @@ class Recording:
             (hz for hz in tunings if 2405e6 - reach_hz < hz < 2480e6 + reach_hz), tunings[0]
         )
 
+    @property
+    def is_regular_file(self) -> bool:
+        """Whether its samples are read from one just as they are stored."""
+        if not (isinstance(self.open, partial) and self.open.func is open_file):
+            return False
+        return isinstance(file := self.open.args[0], Path) and file.is_file()
+
     def first(self, duration_s: float | None) -> "Recording":
         """So much of the signal, or all of it."""
         if not duration_s:
@@ -65,6 +73,11 @@ class Recording:
         count = count if self.sample_count is None else min(count, self.sample_count)
         captures = [capture for capture in self.captures[1:] if capture.first_sample < count]
         return replace(self, captures=[self.captures[0], *captures], sample_count=count)
+
+
+def whole_and_fraction(time_s: Fraction) -> tuple[int, float]:
+    whole, rest = divmod(time_s.numerator, time_s.denominator)
+    return whole, rest / time_s.denominator
 
 
 class Stated(NamedTuple):

@@ -1,5 +1,6 @@
 """Reads a recording's samples in one of the formats that the C++ blocks take."""
 
+import os
 import select
 from io import FileIO
 from typing import Any
@@ -81,3 +82,16 @@ class SampleReader:
                 parts[:] = stored.astype(float) * self._gain
             elif self._stored != self._wanted:
                 parts[:] = stored
+
+
+def is_plain(recording: Recording) -> bool:
+    """Whether its samples lie in one run in a file, and need no converting."""
+    component, (first, *later) = recording.component, recording.captures
+    if not (recording.is_regular_file and component in COMPONENTS.values()):
+        return False
+    if component.kind == "f":
+        with recording.open() as file:
+            start = os.pread(file.fileno(), 1 << 20, first.header_bytes)
+        if _level_gain(np.frombuffer(start, component, len(start) // component.itemsize)) != 1.0:
+            return False
+    return not any(capture.header_bytes for capture in later)

@@ -31,6 +31,7 @@ _META, _DATA = ".sigmf-meta", ".sigmf-data"
 _ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
 _MOST_META_BYTES = 1 << 30
 _PIECE_BYTES = 1 << 20
+_ISO_TIME = re.compile(r"(.{19})(?:[.,](\d+))?(?:Z|([+-]\d\d):?(\d\d))?")
 
 
 def sigmf_paths(path: Path) -> tuple[Path, Path]:
@@ -58,12 +59,12 @@ def is_sigmf(path: Path) -> bool:
 
 def _utc_seconds(text: object) -> Fraction | None:
     """ISO 8601 with all its digits, which a datetime would cut to microseconds."""
-    pattern = r"(.{19})(?:[.,](\d+))?(?:Z|([+-]\d\d):?(\d\d))?"
-    if match := re.fullmatch(pattern, str(text).strip().upper()):
+    if match := _ISO_TIME.fullmatch(str(text).strip().upper()):
         with suppress(ValueError):
             whole = datetime.fromisoformat(match[1] + f"{match[3]}:{match[4]}" * bool(match[3]))
             seconds = int(whole.replace(tzinfo=whole.tzinfo or timezone.utc).timestamp())
-            return max(seconds, 0) + Fraction(f"0.{match[2] or 0}")
+            scale = 10 ** len(digits := match[2] or "0")
+            return Fraction(max(seconds, 0) * scale + int(digits), scale)
     return None
 
 
@@ -80,10 +81,9 @@ def _captures(meta: dict[str, Any], rate_hz: float, stated: Stated) -> list[Capt
         start -= offset
         frequency = fields.get("core:frequency", fields.get("core:center_frequency", frequency))
         lost = int(fields.get("core:global_index", start + lost)) - start
-        time_s += (start + lost - index) / Fraction(rate_hz)
+        dated_s = _utc_seconds(fields.get("core:datetime"))
+        time_s = time_s + (start + lost - index) / Fraction(rate_hz) if dated_s is None else dated_s
         index = start + lost
-        if (dated_s := _utc_seconds(fields.get("core:datetime"))) is not None:
-            time_s = dated_s
         if "sdrangel:sample_rate" in fields and not stated.sample_rate_hz:
             rate_hz = required_rate_hz(fields["sdrangel:sample_rate"])
         first = start if captures else 0
@@ -91,7 +91,7 @@ def _captures(meta: dict[str, Any], rate_hz: float, stated: Stated) -> list[Capt
             Capture(
                 first,
                 required_center_hz(stated.center_hz or frequency),
-                max(time_s - (start - first) / Fraction(rate_hz), Fraction(0)),
+                time_s if captures else max(time_s - start / Fraction(rate_hz), Fraction(0)),
                 max(int(fields.get("core:header_bytes", 0)), 0),
                 rate_hz,
             )

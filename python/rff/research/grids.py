@@ -35,6 +35,8 @@ class Budget:
     """Of each number of channels."""
     multi_channel_factor: int = 15
     """Experiment C's multi-channel models train on this many times `training`."""
+    multi_channel_epochs: int | None = None
+    """And for at most so many epochs, if not the recipe's."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,11 @@ SIZES = {
         780,
         Budget(600, 60, 60, Recipe(batch_size=64, most_epochs=60), multi_channel_factor=5),
         {
-            "lccnn": Budget(600, 60, 60, Recipe(batch_size=16, most_epochs=30), 1, 5),
-            "hccnn": Budget(300, 30, 30, Recipe(batch_size=16, most_epochs=15), 1, 5),
+            "lccnn": Budget(600, 60, 60, Recipe(1e-3, 32, most_epochs=10), 15, 5, 3),
+            "hccnn": Budget(300, 30, 30, Recipe(3e-4, 16, most_epochs=4), 15, 5, 1),
         },
+        snrs_db=(5, 10, 20, 30, None),
+        realisations=10,
     ),
     "small": Size(
         195, Budget(150, 15, 30, Recipe(batch_size=32, most_epochs=60), 1, 5), realisations=10
@@ -138,8 +142,12 @@ def noise_cells(models: Sequence[str], size: Size, channels: Sequence[int]) -> l
     for model in models:
         budget = _budget(size, model)
         factor = min(budget.multi_channel_factor, len(channels))
+        epochs = budget.multi_channel_epochs or budget.recipe.most_epochs
         wide = replace(
-            budget, training=factor * budget.training, validation=factor * budget.validation
+            budget,
+            training=factor * budget.training,
+            validation=factor * budget.validation,
+            recipe=replace(budget.recipe, most_epochs=epochs),
         )
         for snr_db in size.snrs_db:
             realisations = 1 if snr_db is None else size.realisations

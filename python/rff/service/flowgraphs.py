@@ -1,22 +1,25 @@
 """The two halves of a monitor, each a flowgraph that can end or fail on its own."""
 
+import os
 import threading
 from collections.abc import Sequence
 from typing import Any
 
 from gnuradio import gr
 
+from .. import rff_python as native
 from ..blocks.base import Guarded
 from ..blocks.frame_parser import frame_parser
 from ..blocks.receiver import receiver
 from ..blocks.recording_source import recording_source
 from ..errors import RffError
-from ..recordings.recording import Recording
+from ..recordings.recording import Recording, whole_and_fraction
+from ..recordings.samples import block_format, is_plain
 from .radios import Stream
 
 DRAIN_S = 10.0
 _ABORT_S = 3.0
-_PACED_BATCH_S, _RECORDING_BATCH_S = 0.001, 0.025
+_RECORDING_BATCH_S = 0.025
 
 
 class Stuck(RffError):
@@ -25,10 +28,23 @@ class Stuck(RffError):
     blocks_exit = True
 
 
+def _file_channelizer(recording: Recording, paced: bool, repeat: bool) -> Any:
+    plan = native.BandPlan(recording.sample_rate_hz, recording.center_hz)
+    captures = [
+        (c.first_sample, *whole_and_fraction(c.time_s), c.center_hz) for c in recording.captures
+    ]
+    count = 1 << 60 if recording.sample_count is None else recording.sample_count
+    with recording.open() as file:
+        header_bytes = recording.captures[0].header_bytes
+        source = native.FileSource(file.fileno(), header_bytes, count, captures, paced, repeat)
+        return native.file_channelizer(source, block_format(recording), plan)
+
+
 def play(recording: Recording, paced: bool = False, repeat: bool = False) -> Stream:
-    source = recording_source(recording, paced=paced, repeat=repeat)
+    make: Any = _file_channelizer if is_plain(recording) else recording_source
+    source = make(recording, paced=paced, repeat=repeat)
     return Stream(
-        source, source.sample_format, recording.sample_rate_hz, recording.center_hz,
+source,        block_format(recording), recording.sample_rate_hz, recording.center_hz,
         live=False, paced=paced, simulated=recording.simulated, narrow_hz=recording.narrow_hz,
     )  # fmt: skip
 
@@ -90,21 +106,29 @@ class FrontEnd(Flowgraph):
         keep_samples: bool,
     ) -> None:
         self.stream, self.sink = stream, sink
+        parser = frame_parser(0 if stream.paced else _RECORDING_BATCH_S, stream.narrow_hz)
+        self._reads_file = isinstance(stream.block, native.file_channelizer)
+        if self._reads_file:
+            self.receiver = stream.block
+            stages = native.demodulator(keep_preamble, keep_samples, native.DEFAULT_MIN_CORRELATION)
+            super().__init__([self.receiver, stages, parser, sink], changed)
+            return
         self.receiver = receiver(
             stream.sample_format, stream.sample_rate_hz, stream.center_hz, stream.live,
             keep_preamble, keep_samples,
         )  # fmt: skip
-        parser = frame_parser(
-            _PACED_BATCH_S if stream.paced else _RECORDING_BATCH_S, stream.narrow_hz
-        )
         super().__init__([self.receiver, parser, sink], changed)
         self.top.connect(stream.block, self.receiver)
         self._watch(stream.block)
 
     @property
     def fault(self) -> Exception | None:
-        failed = self.ended.is_set() and self.receiver.failed_block()
-        return super().fault or (RffError(f"the block {failed} has failed") if failed else None)
+        if (fault := super().fault) or not self.ended.is_set():
+            return fault
+        if self._reads_file and (number := self.receiver.read_error()):
+            return OSError(number, os.strerror(number))
+        failed = self.receiver.failed_block()
+        return RffError(f"the block {failed} has failed") if failed else None
 
     def finish(self) -> None:
         if not self.ended.is_set():

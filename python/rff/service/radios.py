@@ -18,6 +18,7 @@ _B200_HZ = 56e6
 _PLUTO_HZ = 4e6  # it offers far more than its USB link carries
 _USB_RECEIVE_FRAMES = 1024
 """8 MB, which is 37 ms at 56 MS/s. UHD's default is 16, and Linux allows all of USB 16 MB."""
+_UHD_TIMEOUT_S, _UHD_STEP_S = 0.1, 0.4e-3
 _STREAM_ARGUMENTS = {"bladerf": "buffers=128,buflen=65536,transfers=16"}
 """136 ms at 61.44 MS/s, where the default is 2 ms."""
 _HACKRF_LNA_DB, _HACKRF_VGA_DB, _HACKRF_AMP_DB, _HACKRF_USUAL_DB = 40, 62, 14, 48.0
@@ -123,6 +124,9 @@ class Radio:
             bandwidth_hz=source.get_bandwidth(0) or None, antenna=source.get_antenna(0),
         )  # fmt: skip
         stream = self.set_gain(self.tune(stream))
+        # By default each call takes one packet: 20 us of signal at 100 MS/s.
+        source.set_recv_timeout(_UHD_TIMEOUT_S, False)
+        source.set_max_noutput_items(int(rate_hz * _UHD_STEP_S))
         source.set_time_now(uhd.time_spec(time.time()), uhd.ALL_MBOARDS)
         return stream
 

@@ -17,8 +17,9 @@ constexpr double default_threshold_db = 1.761;
  * the gaps between channels. A centre is compared with what would be there without a
  * frame: its noise floor, its neighbours' sidelobes, and any wideband signal (Wi-Fi) that
  * also fills a gap. A 420 us moving average that is `threshold_db` above that opens the
- * channel with long margins, because a weak frame's ends are uncertain. One cell that is
- * 9 dB higher still opens it with short margins.
+ * channel with long margins, because a weak frame's ends are uncertain. So does one of
+ * twice the length with 0.58 of that excess. One cell that is 9 dB over the threshold
+ * opens it with short margins.
  */
 class RFF_API ActivityScanner
 {
@@ -27,7 +28,8 @@ public:
                     double threshold_db = default_threshold_db);
     ~ActivityScanner();
 
-    //! Reads one cell. The margin before a burst delays results by `delay_cells()`.
+    //! Reads one cell. The margin before a burst delays results by `delay_cells()`,
+    //! but all are given at once when a strong frame ends and leaves the band silent.
     void scan(const void* cell, std::vector<Activity>& decided);
     //! Decides the delayed cells and one more, for the samples short of a whole cell.
     void finish(std::vector<Activity>& decided);

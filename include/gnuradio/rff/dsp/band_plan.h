@@ -16,6 +16,9 @@ RFF_API int bytes_per_sample(SampleFormat format);
 constexpr double min_burst_rate_hz = 6e6;
 constexpr double max_burst_rate_hz = 7.5e6;
 
+//! A channel opens up to this long before the cell in which a frame is noticed.
+constexpr double longest_lead_s = 1.1e-3;
+
 //! How a wideband input is cut up: into channels, and into cells of 28 to 56 us.
 struct RFF_API BandPlan {
     //! Throws std::invalid_argument outside 4 to 125 MS/s. Only the `wanted` channels
@@ -38,6 +41,12 @@ struct RFF_API BandPlan {
     uint16_t channel_mask() const;
     //! The fewest cells that last `duration_s`.
     int cells(double duration_s) const;
+    ptrdiff_t cell_bytes(SampleFormat format) const
+    {
+        return cell_samples * bytes_per_sample(format);
+    }
+    //! How many samples before a cell its extraction may read.
+    int history() const { return cells(longest_lead_s) * cell_samples + overlap; }
 };
 
 //! One channel in one cell. The channels take turns.
@@ -55,6 +64,7 @@ struct Activity {
     float power = 0; // of the whole band; full scale is 1
     Complex dc;
     ChannelProbe probe;
+    int late_cells = 0; // the channels were open so much earlier, in cells given as shut
 };
 
 } // namespace gr::rff

@@ -55,6 +55,7 @@ struct Burst {
     std::vector<uint8_t> fragment; // all its symbols, if the samples end within the frame
     double clock_ppm = 0;
     bool interference = false;
+    bool collision = false;
 
     std::optional<double> level_dbfs, tilt_db_per_mhz;
     std::vector<float> impairments;
@@ -73,6 +74,7 @@ struct Burst {
         visit("correlation", burst.correlation);
         visit("clipped", burst.clipped);
         visit("interference", burst.interference);
+        visit("collision", burst.collision);
         visit("partial_preamble", burst.partial_preamble);
         visit("snr_estimated", burst.snr_estimated);
         visit("preamble", burst.preamble);
@@ -111,7 +113,7 @@ public:
 
 protected:
     explicit Stage(std::initializer_list<const char*> counter_names);
-    void count(const char* name) { ++d_counters.at(name); }
+    void count(const char* name, int change = 1) { d_counters.at(name) += change; }
 
 private:
     //! Called before the first burst, and when the bursts' sample rate changes.

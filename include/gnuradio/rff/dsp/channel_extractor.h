@@ -18,10 +18,10 @@ public:
     ChannelExtractor(SampleFormat format, const BandPlan& plan);
     ~ChannelExtractor();
 
-    //! `block` holds the plan's `overlap` samples before the cell, then the cell.
-    void extract(const void* block, const Activity& activity, std::vector<Burst>& done);
+    //! The stream's earlier samples, up to the plan's `history()`, lie before `cell`.
+    void extract(const void* cell, const Activity& activity, std::vector<Burst>& done);
     //! As extract(), for the stream's last `sample_count` samples: fewer than a cell.
-    void finish(const void* block, int sample_count, const Activity& activity,
+    void finish(const void* rest, int sample_count, Activity activity,
                 std::vector<Burst>& done);
 
     //! Declares the time and tuning from `sample` on; call in order, before its cell.

@@ -40,6 +40,10 @@ RFF_API std::unique_ptr<Stage> make_fragment_stage();
  * The room and both radios' linear filters are fitted away, so the terms describe the
  * transmitter, whatever its payload and level. docs/models.md defines them. The
  * fitted filter itself gives the frame's level and its tilt across the channel.
+ *
+ * Where what is left over may be another frame, the first is subtracted and the rest
+ * decoded. Both then come out with `collision` set, each measured with the other taken
+ * away.
  */
 RFF_API std::unique_ptr<Stage> make_impairment_stage();
 RFF_API const std::vector<std::string>& impairment_names();

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "frame_fit.h"
+
+namespace gr::rff
+{
+
+//! The terms from this one on are the ramp, and the power before and after the frame.
+constexpr size_t first_power_term = 22;
+
+//! Sets a decoded frame's level, tilt and impairments. `fit` then holds its fit.
+void measure_impairments(Burst& frame, FrameFit& fit);
+
+} // namespace gr::rff
