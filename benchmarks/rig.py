@@ -78,7 +78,7 @@ def on_fake_usrp(samples: Path, log: Path, duration_s: float) -> subprocess.Pope
     build_library("fake_radio", plugins / "fake.so", "-lSoapySDR")
     log.unlink(missing_ok=True)
     options = [
-        f"--uhd=type=soapy,driver=fake,profile=x310,rate=100e6,file={samples}", "--center-freq=2440e6",
+        f"--uhd=type=soapy,driver=fake,model=x310,file={samples}", "--center-freq=2440e6",
         f"--model={site_model()}", "--allow-simulated-model", f"--jsonl={log}", "--view=none",
         f"--state={tempfile.mkdtemp(dir=FOLDER)}", f"--duration={duration_s}",
     ]  # fmt: skip

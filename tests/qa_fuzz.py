@@ -21,23 +21,12 @@ def test_damaged_frames_and_hostile_metadata(tmp_path):
         "-D_GLIBCXX_ASSERTIONS",
     ]
     program = tmp_path / "fuzz_dsp"
-    subprocess.run(
-        [
-            "g++",
-            "-std=c++17",
-            "-w",
-            "-Wno-psabi",
-            "-g1",
-            *checks,
-            f"-I{ROOT / 'include'}",
-            *sources,
-            *flags.split(),
-            "-lgnuradio-fft",
-            "-o",
-            program,
-        ],
-        check=True,
-    )
+    compiler = ["g++", "-std=c++17", "-w", "-Wno-psabi", "-g1", *checks, f"-I{ROOT / 'include'}"]
+    # The rest is a debug build, which is quicker to make, but that has no AVX-512 reader.
+    sources.remove(reader := ROOT / "lib" / "dsp" / "interpolator.cc")
+    subprocess.run([*compiler, "-O1", "-c", reader, "-o", tmp_path / "reader.o"], check=True)
+    linked = [*sources, tmp_path / "reader.o", *flags.split(), "-lgnuradio-fft"]
+    subprocess.run([*compiler, *linked, "-o", program], check=True)
     rounds = 30_000 if os.environ.get("RFF_FUZZ") == "long" else 300
     done = subprocess.run([program, str(rounds), "802154"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[:4000]

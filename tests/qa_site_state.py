@@ -322,7 +322,8 @@ def test_a_state_that_is_removed_under_the_monitor_is_put_back(
     with SiteRun(tmp_path / "state", model_path) as site:
         site.hear(swapped(genuine, forged))
         rff("users", "add", "siem", "--no-password", "--state", site.state)
-        shutil.rmtree(site.state)
+        # In one step, since evidence is still being written there.
+        shutil.rmtree(site.state.rename(tmp_path / "gone"), ignore_errors=True)
         site.hear(genuine[:8])
     assert summary(site.state) == [("identity_mismatch", "0x0005", "open")]
     assert "siem" in rff("users", "list", "--state", site.state)

@@ -2,6 +2,7 @@
 #include <gnuradio/rff/dsp/interpolator.h>
 
 #include <cmath>
+#include <utility>
 
 namespace gr::rff
 {
@@ -54,6 +55,42 @@ RFF_HOT void read_inside(const Complex* samples, const float* taps, int tap_coun
     // Constant lengths unroll.
     tap_count == 8 ? loop(8) : tap_count == 16 ? loop(16) : loop(tap_count);
 }
+
+#ifdef RFF_AVX512
+//! Halves the lanes of each of two vectors, by adding neighbouring complex numbers.
+template <size_t... i>
+Float16 fold(const Float16& a, const Float16& b, std::index_sequence<i...>)
+{
+    return __builtin_shufflevector(a, b, (i / 2 * 4 + i % 2)...) +
+           __builtin_shufflevector(a, b, (i / 2 * 4 + i % 2 + 2)...);
+}
+
+//! As read_inside(), for a multiple of 8 outputs.
+template <int tap_count>
+RFF_AVX512 void read_by_eights(const Complex* samples, const float* taps, int,
+                               Cursor cursor, int count, Complex* output)
+{
+    constexpr std::make_index_sequence<16> lanes;
+    for (int i = 0; i < count; i += 8) {
+        Float16 sums[8];
+#pragma GCC unroll 8
+        for (Float16& sum : sums) {
+            const Complex* from = samples + cursor.index();
+            const float* weights = taps + 2 * tap_count * cursor.phase();
+            cursor.position += cursor.step;
+            sum = load_float16(from) * load_float16(weights);
+            for (int tap = 8; tap < tap_count; tap += 8)
+                sum += load_float16(from + tap) * load_float16(weights + 2 * tap);
+        }
+        const auto four = [&](const Float16* from) {
+            return fold(fold(from[0], from[1], lanes), fold(from[2], from[3], lanes),
+                        lanes);
+        };
+        const Float16 values = fold(four(sums), four(sums + 4), lanes);
+        std::memcpy(as_floats(output + i), &values, sizeof values);
+    }
+}
+#endif
 
 } // namespace
 
@@ -116,7 +153,14 @@ void Interpolator::read(const Samples& samples, double first, double step, int c
         if (cursor.position >= 0 && cursor.position < limit) {
             const bool all = cursor.position + (count - 1) * cursor.step < limit;
             run = all ? count : (limit - 1 - cursor.position) / cursor.step + 1;
-            read_inside(samples.data, d_taps.data(), d_tap_count, cursor, run, output);
+            auto* read_run = read_inside;
+#ifdef RFF_AVX512
+            if (run >= 8 && (d_tap_count == 8 || d_tap_count == 16) && has_avx512()) {
+                run -= run % 8;
+                read_run = d_tap_count == 8 ? read_by_eights<8> : read_by_eights<16>;
+            }
+#endif
+            read_run(samples.data, d_taps.data(), d_tap_count, cursor, run, output);
         } else {
             const float* taps = &d_taps[2 * d_tap_count * cursor.phase()];
             const int64_t index = cursor.index();

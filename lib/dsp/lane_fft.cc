@@ -11,17 +11,16 @@
 namespace gr::rff
 {
 
-#ifdef __x86_64__
+#ifdef RFF_AVX512
 namespace
 {
 
 constexpr int columns = 16;
 
-using Vector = float __attribute__((vector_size(4 * columns)));
 constexpr std::make_index_sequence<columns> lanes;
 
 struct Lanes {
-    Vector re, im;
+    Float16 re, im;
 
     Lanes operator+(const Lanes& other) const { return {re + other.re, im + other.im}; }
     Lanes operator-(const Lanes& other) const { return {re - other.re, im - other.im}; }
@@ -32,16 +31,9 @@ struct Lanes {
     }
 };
 
-Vector load(const void* from)
-{
-    Vector values;
-    std::memcpy(&values, from, sizeof values);
-    return values;
-}
-
 //! Lanes of one half of `a` and of `b`, in turn.
 template <int half, size_t... i>
-Vector zip(const Vector& a, const Vector& b, std::index_sequence<i...>)
+Float16 zip(const Float16& a, const Float16& b, std::index_sequence<i...>)
 {
     return __builtin_shufflevector(a, b,
                                    (half * columns / 2 + i / 2 + i % 2 * columns)...);
@@ -49,16 +41,16 @@ Vector zip(const Vector& a, const Vector& b, std::index_sequence<i...>)
 
 //! The even or the odd lanes of `a`, and then of `b`.
 template <int parity, size_t... i>
-Vector unzip(const Vector& a, const Vector& b, std::index_sequence<i...>)
+Float16 unzip(const Float16& a, const Float16& b, std::index_sequence<i...>)
 {
     return __builtin_shufflevector(a, b, (2 * i + parity)...);
 }
 
-void transpose(Vector (&rows)[columns])
+void transpose(Float16 (&rows)[columns])
 {
 #pragma GCC unroll 4
     for (int span = 1; span < columns; span *= 2) {
-        Vector zipped[columns];
+        Float16 zipped[columns];
 #pragma GCC unroll 8
         for (int i = 0; i < columns / 2; ++i) {
             zipped[2 * i] = zip<0>(rows[i], rows[i + columns / 2], lanes);
@@ -115,8 +107,7 @@ struct Twiddles {
 
 //! M = 16 `depth`, so the FFT down a column is 16 points and then `depth`.
 template <int depth>
-__attribute__((flatten, target("avx512f,avx512dq,fma"))) void
-transform(const Twiddles& twiddles, const Complex* input, Complex* output)
+RFF_AVX512 void transform(const Twiddles& twiddles, const Complex* input, Complex* output)
 {
     const float sign = twiddles.sign;
     // The spare row keeps strides off multiples of the cache's ways.
@@ -127,7 +118,8 @@ transform(const Twiddles& twiddles, const Complex* input, Complex* output)
 #pragma GCC unroll 16
         for (int a = 0; a < 16; ++a) {
             const Complex* from = input + (a * depth + b) * columns;
-            const Vector low = load(from), high = load(from + columns / 2);
+            const Float16 low = load_float16(from),
+                          high = load_float16(from + columns / 2);
             points[a] = {unzip<0>(low, high, lanes), unzip<1>(low, high, lanes) * sign};
         }
         small_fft<16>(points, bins);
@@ -146,7 +138,7 @@ transform(const Twiddles& twiddles, const Complex* input, Complex* output)
     }
 
     for (int b = 0; b < depth; ++b) {
-        Vector re[16], im[16];
+        Float16 re[16], im[16];
 #pragma GCC unroll 16
         for (int k = 0; k < 16; ++k) {
             re[k] = work[k][b].re;
@@ -158,14 +150,15 @@ transform(const Twiddles& twiddles, const Complex* input, Complex* output)
         for (int column = 0; column < columns; ++column) {
             const int at = (b * columns + column) * 16;
             points[column] = Lanes{re[column], im[column]}.times(
-                load(&twiddles.across_re[at]), load(&twiddles.across_im[at]));
+                load_float16(&twiddles.across_re[at]),
+                load_float16(&twiddles.across_im[at]));
         }
         small_fft<16>(points, bins);
 #pragma GCC unroll 16
         for (int j = 0; j < 16; ++j) {
-            const Vector real = bins[j].re, imag = bins[j].im * sign;
-            const Vector low = zip<0>(real, imag, lanes),
-                         high = zip<1>(real, imag, lanes);
+            const Float16 real = bins[j].re, imag = bins[j].im * sign;
+            const Float16 low = zip<0>(real, imag, lanes),
+                          high = zip<1>(real, imag, lanes);
             float* const to = as_floats(output + 16 * (b + depth * j));
             std::memcpy(to, &low, sizeof low);
             std::memcpy(to + columns, &high, sizeof high);
@@ -193,8 +186,8 @@ Fft::Plan plan_for(int size, Direction direction)
 
 Fft::Plan lane_fft_plan([[maybe_unused]] int size, [[maybe_unused]] Direction direction)
 {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512dq"))
+#ifdef RFF_AVX512
+    if (has_avx512())
         return plan_for(size, direction);
 #endif
     return {};

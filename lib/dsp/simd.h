@@ -4,8 +4,9 @@
 #include <cstring>
 
 // Hot loops are compiled for AVX2 and AVX-512 too, and picked at load time. Arm always
-// has NEON.
-#if defined(__SANITIZE_ADDRESS__)
+// has NEON. Vectors are passed differently for each target, so that needs inlining, which
+// a debug build lacks.
+#if defined(__SANITIZE_ADDRESS__) || defined(__NO_INLINE__)
 #define RFF_HOT
 #elif defined(__x86_64__) && defined(__linux__) && __GNUC__ >= 12
 #define RFF_HOT                                                                          \
@@ -16,6 +17,21 @@
 
 namespace gr::rff
 {
+
+#if defined(__x86_64__) && !defined(__NO_INLINE__)
+//! For code that is written for 16 lanes, and called only if has_avx512().
+#define RFF_AVX512 __attribute__((flatten, target("avx512f,avx512dq,fma")))
+using Float16 = float __attribute__((vector_size(64)));
+
+inline Float16 load_float16(const void* from)
+{
+    Float16 values;
+    std::memcpy(&values, from, sizeof values);
+    return values;
+}
+
+inline bool has_avx512() { return __builtin_cpu_supports("avx512dq"); }
+#endif
 
 // Unaligned, and free to alias the complex arrays that they are read from.
 using Float8 = float __attribute__((vector_size(32), aligned(4), may_alias));

@@ -31,7 +31,9 @@ def score_frames(model: "Model", frames: Sequence[Frame], devices: Sequence[int]
     wanted = ("scores", "information", *_AXIS_OUTPUTS)
     results = model.run(to_columns(frames, model.columns), np.array(devices), wanted)
     scores = results["scores"].tolist()
-    information = results.get("information", np.full(len(frames), math.inf)).tolist()
+    information = (
+        results["information"].tolist() if "information" in results else [math.inf] * len(scores)
+    )
     readings: list[HardwareReading | float | None]
     if model.spreads:
         residuals, noises, biases = (results[name] for name in _AXIS_OUTPUTS)

@@ -1,5 +1,6 @@
 """The tracker's state as JSON. Loading builds only the tracker's own dataclasses."""
 
+import base64
 import json
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from ..errors import RffError
 from . import crystal, gains, habits, hardware, link, place, rival, site_state, slot_clock
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """A field may be added if it has a default. Any other change to these classes needs a new
 version, and a migration here."""
 _CLASSES = {
@@ -18,17 +19,23 @@ _CLASSES = {
     for cls in vars(module).values()
     if isinstance(cls, type) and cls.__module__ == module.__name__
 }
+_FIELDS = {
+    cls: [field.name for field in fields(cls)] if is_dataclass(cls) else cls._fields  # type: ignore[attr-defined]
+    for cls in _CLASSES.values()
+    if is_dataclass(cls) or issubclass(cls, tuple)
+}
+_TYPES = {"float32": "<f4", "float64": "<f8"}
 
 
 def _plain(value: Any) -> Any:
-    if is_dataclass(value):
-        parts = {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-        return {"class": type(value).__name__, "fields": parts}
-    if isinstance(value, tuple) and hasattr(value, "_asdict"):
-        parts = {name: _plain(part) for name, part in value._asdict().items()}
-        return {"class": type(value).__name__, "fields": parts}
-    if isinstance(value, np.ndarray):
-        return {"array": value.tolist(), "type": value.dtype.name}
+    if (kind := type(value)) is float:
+        return value
+    if names := _FIELDS.get(kind):
+        return {"class": kind.__name__, "fields": {n: _plain(getattr(value, n)) for n in names}}
+    if isinstance(value, np.ndarray):  # as decimals, arrays took nine tenths of the time
+        name = f"float{8 * value.itemsize}"
+        content = base64.b64encode(value.astype(_TYPES[name], copy=False).tobytes()).decode()
+        return {"base64": content, "type": name, "shape": value.shape}
     if isinstance(value, dict):
         return {"items": [[key, _plain(item)] for key, item in value.items()]}
     return list(map(_plain, value)) if isinstance(value, list) else value
@@ -37,8 +44,11 @@ def _plain(value: Any) -> Any:
 def _built(plain: dict[str, Any]) -> Any:
     if "class" in plain:
         return _CLASSES[plain["class"]](**plain["fields"])
-    if "array" in plain:
-        return np.array(plain["array"], {"float32": np.float32, "float64": float}[plain["type"]])
+    if "base64" in plain:
+        values = np.frombuffer(base64.b64decode(plain["base64"]), _TYPES[plain["type"]])
+        return values.reshape(plain["shape"]).copy()
+    if "array" in plain:  # version 1
+        return np.array(plain["array"], _TYPES[plain["type"]])
     return dict(plain["items"]) if "items" in plain else plain
 
 
@@ -49,7 +59,7 @@ def dump_state(state: object) -> str:
 def load_state(text: str) -> Any:
     try:
         saved = json.loads(text, object_hook=_built)
-        if saved["format_version"] != FORMAT_VERSION:
+        if saved["format_version"] not in (1, FORMAT_VERSION):
             raise ValueError
         return saved["state"]
     except (ValueError, LookupError, TypeError, RecursionError) as error:

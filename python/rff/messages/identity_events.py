@@ -49,7 +49,8 @@ class DeviceAlert(Alert):
     witnesses: Annotated[
         dict[str, float],
         Spec(
-            "Those of `hardware`, `crystal`, `place`, `slot_clock` and `overlap` that accuse, in nats"
+            "Those of `hardware`, `crystal`, `place`, `slot_clock` and `overlap` that accuse, "
+            "in nats"
         ),
     ] = field(default_factory=dict)
     evidence: Annotated[str | None, Spec("With `--evidence`: the folder of its bursts")] = None

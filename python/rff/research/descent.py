@@ -146,7 +146,7 @@ class _Trainer:
             self.optimizer.zero_grad()
             for places in batch.split(runner.at_once):
                 loss, _ = self._pass(self._training, places)
-                (loss / len(batch)).backward()  # type: ignore[no-untyped-call]
+                (loss / len(batch)).backward()
                 total += loss.detach()
             self.optimizer.step()
         runner.network.eval()

@@ -33,7 +33,7 @@ class _Same(nn.Conv2d):
     def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
         super().__init__(inputs, outputs, (1, kernel), padding=(0, kernel // 2))
         self.pads = [(kernel - 1) // 2, kernel // 2]
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         return super().forward(values)[..., self.pads[1] - self.pads[0] :]

@@ -44,7 +44,7 @@ def play(recording: Recording, paced: bool = False, repeat: bool = False) -> Str
     make: Any = _file_channelizer if is_plain(recording) else recording_source
     source = make(recording, paced=paced, repeat=repeat)
     return Stream(
-source,        block_format(recording), recording.sample_rate_hz, recording.center_hz,
+        source, block_format(recording), recording.sample_rate_hz, recording.center_hz,
         live=False, paced=paced, simulated=recording.simulated, narrow_hz=recording.narrow_hz,
     )  # fmt: skip
 

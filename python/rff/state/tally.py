@@ -14,7 +14,7 @@ from ..protocol.mac import parse_header
 from .database import DAY_S, HOUR_S
 
 KEPT_BURSTS = 200
-FLAGS = ("clipped", "interference", "partial_preamble", "simulated")
+FLAGS = ("clipped", "interference", "partial_preamble", "simulated", "collision")
 _FIRST_BURSTS, _BURSTS_PER_S, _SHORTEST_BURST_GAP_S = 40, 5.0, 5.0
 _MOST_NEW_ADDRESSES, _MOST_ADDRESSES, _MOST_LINKS = 1000, 50_000, 20_000
 _PPM_PER_HZ = {channel: 1e6 / channel_center_hz(channel) for channel in CHANNELS}

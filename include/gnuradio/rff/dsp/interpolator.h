@@ -2,6 +2,8 @@
 
 #include <gnuradio/rff/dsp/burst.h>
 
+#include <volk/volk_alloc.hh>
+
 #include <functional>
 
 namespace gr::rff
@@ -29,7 +31,7 @@ public:
 
 private:
     int d_tap_count = 0;
-    std::vector<float> d_taps; // by phase; each tap twice, for I and Q
+    volk::vector<float> d_taps; // by phase; each tap twice, for I and Q
 };
 
 } // namespace gr::rff
