@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ from .inputs import (
     make_input,
 )
 from .makes import Make
+from .readings import ROUTINE_OUTPUTS
 from .site_graph import build_graph, read_fingerprints, spreads_of
 
 MOST_MODEL_BYTES = 1 << 29
@@ -128,6 +130,19 @@ def _upgraded(graph: onnx.ModelProto, card: Card) -> onnx.ModelProto:
     return build_graph(makes_of(card), [device.make for device in card.devices], fingerprints)
 
 
+def _session(graph: onnx.ModelProto, outputs: list[str]) -> onnxruntime.InferenceSession:
+    """ONNX Runtime runs every node whatever it is asked for, so unwanted ones are cut first."""
+    if len(outputs) < len(graph.graph.output):
+        inputs = [given.name for given in graph.graph.input]
+        graph = onnx.utils.Extractor(graph).extract_model(inputs, outputs)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(
+        graph.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
+
+
 class Model:
     """Raises RffError unless the graph runs and gives one score for each device."""
 
@@ -139,16 +154,13 @@ class Model:
         self._by_source: dict[str, list[int]] = defaultdict(list)
         for identity, number in self._claims.items():
             self._by_source[identity.source].append(number)
-        self._only_what_is_asked = onnxruntime.RunOptions()
-        self._only_what_is_asked.only_execute_path_to_fetches = True
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
+        self.outputs = [given.name for given in graph.graph.output]
+        self._routine_outputs = [
+            name for name in self.outputs if name in ROUTINE_OUTPUTS or card.kind != SITE_KIND
+        ]
         try:
-            self._session = onnxruntime.InferenceSession(
-                graph.SerializeToString(), options, ["CPUExecutionProvider"]
-            )
-            names = [given.name for given in self._session.get_inputs()]
+            self._routine_session = _session(graph, self._routine_outputs)
+            names = [given.name for given in self._routine_session.get_inputs()]
             self._takes_candidates = CANDIDATES in names
             self._inputs = [name for name in names if name not in CONTROLS]
             self._constants = {name: CONSTANTS[name] for name in names if name in CONSTANTS}
@@ -158,8 +170,7 @@ class Model:
                 )
             self.columns = {INPUTS[name].column for name in self._inputs}
             self.arrays = sorted(self.columns & _ARRAYS)
-            self.outputs = [given.name for given in self._session.get_outputs()]
-            trial = self.run(blank_columns(2))
+            trial = self.run(blank_columns(2), wanted=self._routine_outputs)
         except RffError:
             raise
         except Exception as error:  # ONNX Runtime's errors share no other base
@@ -172,6 +183,10 @@ class Model:
         if card.kind == SITE_KIND and "axis_residuals" in self.outputs:
             pairs = zip(read_fingerprints(graph, len(card.devices)), card.devices, strict=True)
             self.spreads = [spreads_of(fingerprint, self.makes[d.make]) for fingerprint, d in pairs]
+
+    @cached_property
+    def _whole_session(self) -> onnxruntime.InferenceSession:
+        return _session(self.graph, self.outputs)
 
     def rotation(self, device: int) -> np.ndarray:
         """From the meter's terms to the axes of the device's make."""
@@ -229,7 +244,9 @@ class Model:
                 else claimed[:, None]
             )
         names = [name for name in self.outputs if name in wanted or not wanted]
-        results = zip(names, self._session.run(names, feeds, self._only_what_is_asked), strict=True)
+        is_routine = all(name in self._routine_outputs for name in names)
+        session = self._routine_session if is_routine else self._whole_session
+        results = zip(names, session.run(names, feeds), strict=True)
         if claimed is None:
             return dict(results)
         if self._takes_candidates:
@@ -242,5 +259,5 @@ class Model:
         """On one core, in the batches that form under load."""
         columns, claimed = blank_columns(16), np.zeros(16, np.int64)
         began = time.thread_time()
-        self.run(columns, claimed)
+        self.run(columns, claimed, self._routine_outputs)
         return len(claimed) / max(time.thread_time() - began, 1e-6)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _NOTABLE_SIGMA = 3.0
 _AXIS_OUTPUTS = ("axis_residuals", "axis_noise", "axis_bias_variance")
+ROUTINE_OUTPUTS = ("scores", "information", *_AXIS_OUTPUTS)
 
 
 class Scored(NamedTuple):
@@ -28,8 +29,7 @@ class Scored(NamedTuple):
 def score_frames(model: "Model", frames: Sequence[Frame], devices: Sequence[int]) -> list[Scored]:
     if not frames:
         return []
-    wanted = ("scores", "information", *_AXIS_OUTPUTS)
-    results = model.run(to_columns(frames, model.columns), np.array(devices), wanted)
+    results = model.run(to_columns(frames, model.columns), np.array(devices), ROUTINE_OUTPUTS)
     scores = results["scores"].tolist()
     information = (
         results["information"].tolist() if "information" in results else [math.inf] * len(scores)
