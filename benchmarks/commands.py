@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import rig
 import zmq
@@ -59,7 +60,7 @@ def hub(receiver_count: int = 64, frames_each: int = 500) -> None:
         [
             wire.pack(
                 wire.Envelope(wire.FRAMES, r, n, n, f"r{r}"),
-                [wire.encode_frame(frame | {"time": r * 100 + n / 100})],
+                [wire.encode_frame(replace(frame, time=r * 100 + n / 100))],
             )
             for n, frame in enumerate(frames)
         ]

@@ -1,4 +1,4 @@
-"""Frames lost against Eb/N0, and frames made up from noise, through the whole receiver."""
+"""Frames lost against Eb/N0 and in collisions, and frames made up from noise."""
 
 import sys
 
@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 sys.path.append(str(rig.ROOT / "tests"))
-from air import SYMBOLS, Air  # the tests' transmitter shares no code with the receiver
+from air import SYMBOLS, Air, overlapping  # a transmitter that shares no code with the receiver
 from helpers import heard, receive
 
 LEVELS_DB = (6, 6.5, 7, 7.5, 8, 9, 10)
 FRAMES = {20: 1500, 127: 600}
 RATES_HZ = (4e6, 8e6, 15.9e6, 20e6, 31e6, 61.44e6, 100e6)
-BATCH = 150
+BATCH, PAIRS = 150, 900
 
 
 def loss(size: int, ebn0_db: float, count: int, rate_hz: float, tuned_hz: float) -> float:
@@ -34,6 +34,20 @@ def ideal_loss(size: int, ebn0_db: np.ndarray) -> np.ndarray:
     distances = (SYMBOLS[0] != SYMBOLS[1:]).sum(1)
     symbol_error = stats.norm.sf(np.sqrt(np.outer(10 ** (ebn0_db / 10), distances) / 4)).sum(1)
     return 1 - (1 - symbol_error) ** (2 * size + 2)
+
+
+def collisions(apart_db: tuple[float, float], weak_db: tuple[float, float]) -> None:
+    strong = weak = 0
+    for seed in range(100, 100 + PAIRS // BATCH):
+        air = overlapping(BATCH, seed, apart_db, weak_db)
+        frames = set(heard(receive(air)))
+        strong += len(frames.intersection(air.sent[::2]))
+        weak += len(frames.intersection(air.sent[1::2]))
+    print(
+        f"{PAIRS} collisions, {apart_db} dB apart, the weaker at {weak_db} dB: "
+        f"{strong / PAIRS:.1%} of the stronger, {weak / PAIRS:.1%} of the weaker",
+        flush=True,
+    )
 
 
 def main() -> None:
@@ -68,6 +82,9 @@ def main() -> None:
     for rate_hz in RATES_HZ:
         lost = loss(20, 7, 600, rate_hz, 2440e6 if rate_hz < 10e6 else 2442.5e6)
         print(f"at {rate_hz / 1e6:g} MS/s, 20 bytes, 7 dB, 600 frames: {lost:.2%}", flush=True)
+    for apart_db in (6, 20), (3, 6), (0, 3), (20, 30):
+        for weak_db in (15, 15), (15, 40):
+            collisions(apart_db, weak_db)
 
     # With no gaps to compare with, a narrow band is searched the most.
     found = sum(receive(Air(2, 4e6, 2440e6, seed)).totals["preambles"] for seed in range(30))

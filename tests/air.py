@@ -103,3 +103,15 @@ class Air:
             )
 
         self.add(start_s, duration_s, frequency_hz, fsk)
+
+
+def overlapping(count, seed, apart_db, weak_db, cfo_hz=1e5):
+    """Pairs of frames on one channel, the stronger first in `sent`. Levels are ranges."""
+    air = Air(0.01 + 0.008 * count, 10e6, 2441e6, seed)
+    for start_s in 0.012 + 0.008 * np.arange(count):
+        sizes, level_db = air.rng.integers(10, 60, 2), air.rng.uniform(*weak_db)
+        strong_s, weak_s = (sizes + 6) * 32e-6
+        delay_s = air.rng.choice([air.rng.uniform(-weak_s, strong_s), air.rng.normal(0, 5e-5)])
+        for at_s, db, size in (0, air.rng.uniform(*apart_db), sizes[0]), (delay_s, 0, sizes[1]):
+            air.frame(start_s + at_s, 18, level_db + db, size, air.rng.uniform(-cfo_hz, cfo_hz))
+    return air
