@@ -81,6 +81,26 @@ def test_networks_have_the_papers_sizes_and_their_exports_agree(torch, dataset, 
     np.testing.assert_allclose(in_training, expected.detach(), atol=0.05)
 
 
+@pytest.mark.parametrize("taps", [3, 5, 7])
+@pytest.mark.parametrize("length", [1, 12, 13, 203])
+def test_winograd_gives_the_direct_convolution_and_its_gradients(torch, taps, length):
+    from gnuradio.rff.research.winograd import SameConvolution
+
+    torch.manual_seed(length)
+    given = [torch.randn(shape, requires_grad=True) for shape in ((3, length, 6), (taps, 6, 4))]
+    direct = torch.conv1d(given[0].mT, given[1].permute(2, 1, 0), padding="same").mT
+    fast, gradient = SameConvolution.apply(*given), torch.randn(direct.shape)
+    results = [(y, *torch.autograd.grad(y, given, gradient)) for y in (fast, direct)]
+    for found, expected in zip(*results, strict=True):
+        assert (found - expected).abs().max() < 1e-4 * expected.abs().max()
+
+
+def test_an_annealed_rate_rises_and_then_falls_to_nothing():
+    recipe = Recipe(2.0, most_epochs=10, anneals=True)
+    assert list(map(recipe.rate_at, (0, 0.5, 1, 5.5, 10))) == pytest.approx([0, 1, 2, 1, 0])
+    assert Recipe().rate_at(500) == 1e-4
+
+
 def test_a_layer_that_cannot_be_exported_is_an_error(torch):
     from gnuradio.rff.research.networks import export_network
 

@@ -21,7 +21,7 @@ from .networks import Standardise, build_network
 from .own_models import input_of
 from .recipe import Epoch, Recipe
 
-_MOST_AT_ONCE = {"lccnn": 64, "hccnn": 16}
+_MOST_AT_ONCE = {"lccnn": 64, "hccnn": 8}
 """Windows in one pass on a CPU, so that the activations stay in its cache."""
 _CHECKPOINT_S = 5.0
 Kind = str | type[nn.Module]
@@ -31,7 +31,7 @@ Kind = str | type[nn.Module]
 def _signature(kind: Kind, training: Examples, recipe: Recipe) -> str:
     settings = str(kind), training.snr_db, recipe.learning_rate, recipe.batch_size, recipe.seed
     return hashlib.sha256(
-        repr((*settings, "channels last")).encode()
+        repr((*settings, recipe.anneals and recipe.most_epochs)).encode()
         + training.dataset.labels[training.rows].tobytes()
     ).hexdigest()
 
@@ -142,7 +142,9 @@ class _Trainer:
         order = torch.randperm(len(self._training.classes)).to(runner.device)
         runner.network.train()
         total = torch.zeros((), device=runner.device)
-        for batch in progress(order.split(recipe.batch_size), f"epoch {number + 1}"):
+        batches = order.split(recipe.batch_size)
+        for step, batch in enumerate(progress(batches, f"epoch {number + 1}")):
+            self.optimizer.param_groups[0]["lr"] = recipe.rate_at(number + step / len(batches))
             self.optimizer.zero_grad()
             for places in batch.split(runner.at_once):
                 loss, _ = self._pass(self._training, places)

@@ -8,8 +8,11 @@ from torch import nn
 from ..errors import RffError
 from ..identity.graphs import Graph
 from ..phy import WINDOW_LENGTH
+from .winograd import SameConvolution
 
 _LEAK = 0.1
+_WIDE = 128
+"""With fewer channels, Winograd's transforms cost more than they save."""
 
 
 class Standardise(nn.Module):
@@ -36,6 +39,10 @@ class _Same(nn.Conv2d):
         self.to(memory_format=torch.channels_last)
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
+        if values.is_cpu and values.dtype == torch.float32 and self.in_channels >= _WIDE:
+            kernel = self.weight.squeeze(2).permute(2, 1, 0)
+            result = SameConvolution.apply(values.permute(0, 2, 3, 1).squeeze(1), kernel)
+            return result.add_(self.bias).unsqueeze(1).permute(0, 3, 1, 2)
         return super().forward(values)[..., self.pads[1] - self.pads[0] :]
 
 

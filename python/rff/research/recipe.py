@@ -24,3 +24,9 @@ class Recipe:
     seed: int = 0
     device: str = "auto"
     """A PyTorch device; "auto" is CUDA where there is one."""
+    anneals: bool = False
+    """For a run of few epochs: the rate rises over the first tenth, and then falls to 0."""
+
+    def rate_at(self, epochs_done: float) -> float:
+        share = epochs_done / self.most_epochs
+        return self.learning_rate * (min(10 * share, (1 - share) / 0.9) if self.anneals else 1)
