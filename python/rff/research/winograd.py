@@ -60,7 +60,8 @@ class SameConvolution(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, values: torch.Tensor, kernel: torch.Tensor) -> torch.Tensor:
-        result = _convolve(values, kernel, kept := [])
+        kept: list[torch.Tensor] = []
+        result = _convolve(values, kernel, kept)
         context.save_for_backward(kernel, *kept)
         return result
 
