@@ -1,7 +1,7 @@
-/* Cooley and Tukey's FFT, with each vector lane on a transform of its own.
+/* Cooley and Tukey's FFT, with each of a vector's W lanes on a transform of its own.
  *
- * The N = 16 M samples are read as M rows of 16 columns. With Y[k, l] the M-point FFT
- * down column l, X[k + M j] is the 16-point FFT over l of Y[k, l] exp(-2 pi i k l / N).
+ * The N = W M samples are read as M rows of W columns. With Y[k, l] the M-point FFT
+ * down column l, X[k + M j] is the W-point FFT over l of Y[k, l] exp(-2 pi i k l / N).
  */
 #include "lane_fft.h"
 #include "simd.h"
@@ -15,12 +15,9 @@ namespace gr::rff
 namespace
 {
 
-constexpr int columns = 16;
-
-constexpr std::make_index_sequence<columns> lanes;
-
+template <class Vector>
 struct Lanes {
-    Float16 re, im;
+    Vector re, im;
 
     Lanes operator+(const Lanes& other) const { return {re + other.re, im + other.im}; }
     Lanes operator-(const Lanes& other) const { return {re - other.re, im - other.im}; }
@@ -31,40 +28,60 @@ struct Lanes {
     }
 };
 
-//! Lanes of one half of `a` and of `b`, in turn.
-template <int half, size_t... i>
-Float16 zip(const Float16& a, const Float16& b, std::index_sequence<i...>)
+// AVX2 shuffles are cheap only within groups of four lanes, so zip() and unzip() stay in
+// them. That permutes the columns: lane i holds column column_in(i).
+
+//! In each group, the lanes of one half of `a` and of `b`, in turn.
+template <int half, class Vector, size_t... i>
+Vector zip(const Vector& a, const Vector& b, std::index_sequence<i...>)
 {
-    return __builtin_shufflevector(a, b,
-                                   (half * columns / 2 + i / 2 + i % 2 * columns)...);
+    return __builtin_shufflevector(
+        a, b, (i / 4 * 4 + 2 * half + i % 4 / 2 + i % 2 * sizeof...(i))...);
 }
 
-//! The even or the odd lanes of `a`, and then of `b`.
-template <int parity, size_t... i>
-Float16 unzip(const Float16& a, const Float16& b, std::index_sequence<i...>)
+//! In each group, the even or the odd lanes of `a`, and then of `b`.
+template <int parity, class Vector, size_t... i>
+Vector unzip(const Vector& a, const Vector& b, std::index_sequence<i...>)
 {
-    return __builtin_shufflevector(a, b, (2 * i + parity)...);
+    return __builtin_shufflevector(
+        a, b, (i / 4 * 4 + i % 2 * 2 + parity + i % 4 / 2 * sizeof...(i))...);
 }
 
-void transpose(Float16 (&rows)[columns])
+//! The even or the odd groups of `a`, and then of `b`.
+template <int parity, class Vector, size_t... i>
+Vector unzip_groups(const Vector& a, const Vector& b, std::index_sequence<i...>)
 {
+    return __builtin_shufflevector(a, b, (i / 4 * 8 + 4 * parity + i % 4)...);
+}
+
+constexpr int column_in(int lane, int width)
+{
+    return lane / 4 * 2 + lane % 2 + lane % 4 / 2 * width / 2;
+}
+
+template <class Vector, int width>
+void transpose(Vector (&rows)[width])
+{
+    constexpr std::make_index_sequence<width> lanes;
 #pragma GCC unroll 4
-    for (int span = 1; span < columns; span *= 2) {
-        Float16 zipped[columns];
+    for (int span = 1; span < width; span *= 2) {
+        Vector mixed[width];
 #pragma GCC unroll 8
-        for (int i = 0; i < columns / 2; ++i) {
-            zipped[2 * i] = zip<0>(rows[i], rows[i + columns / 2], lanes);
-            zipped[2 * i + 1] = zip<1>(rows[i], rows[i + columns / 2], lanes);
+        for (int i = 0; i < width / 2; ++i) {
+            const Vector &a = rows[2 * i], &b = rows[2 * i + 1];
+            mixed[i] = span < 4 ? unzip<0>(a, b, lanes) : unzip_groups<0>(a, b, lanes);
+            mixed[i + width / 2] =
+                span < 4 ? unzip<1>(a, b, lanes) : unzip_groups<1>(a, b, lanes);
         }
 #pragma GCC unroll 16
-        for (int i = 0; i < columns; ++i)
-            rows[i] = zipped[i];
+        for (int i = 0; i < width; ++i)
+            rows[i] = mixed[i];
     }
 }
 
 //! A forward FFT of up to 16 points, which unrolls into straight code.
-template <int size, int stride = 1>
-void small_fft(const Lanes* input, Lanes* output)
+template <int size, int stride = 1, class Point>
+void small_fft(const Point* input, Point* output)
 {
     constexpr float cosines[] = {1, 0.92387953f,  0.70710678f,  0.38268343f,
                                  0, -0.38268343f, -0.70710678f, -0.92387953f};
@@ -76,7 +93,7 @@ void small_fft(const Lanes* input, Lanes* output)
 #pragma GCC unroll 8
         for (int k = 0; k < size / 2; ++k) {
             const int turn = k * 16 / size;
-            Lanes odd = output[k + size / 2];
+            Point odd = output[k + size / 2];
             if (turn == 4)
                 odd = {odd.im, -odd.re};
             else if (turn != 0)
@@ -87,96 +104,156 @@ void small_fft(const Lanes* input, Lanes* output)
     }
 }
 
-struct Twiddles {
-    Twiddles(int size, Direction direction) : sign(-int(direction))
+//! The radix is W too, so that a butterfly fills the registers.
+template <class Vector, int size>
+class Transform
+{
+    static constexpr int width = sizeof(Vector) / sizeof(float), rows = size / width,
+                         depth = rows / width;
+    static constexpr std::make_index_sequence<width> lanes{};
+    using Point = Lanes<Vector>;
+
+public:
+    explicit Transform(Direction direction) : d_is_backward(int(direction) > 0)
     {
-        const int rows = size / columns;
         for (int k = 0; k < rows; ++k)
-            down.emplace_back(std::polar(1.0, -2 * pi * k / rows));
+            d_down.emplace_back(std::polar(1.0, -2 * pi * k / rows));
         for (int i = 0; i < size; ++i) {
-            const int column = i / 16 % columns, k = i / 256 * 16 + i % 16;
-            across_re.push_back(std::cos(2 * pi * k * column / size));
-            across_im.push_back(-std::sin(2 * pi * k * column / size));
+            const int column = column_in(i / width % width, width),
+                      k = i / (width * width) * width + column_in(i % width, width);
+            d_across_re.push_back(std::cos(2 * pi * k * column / size));
+            d_across_im.push_back(-std::sin(2 * pi * k * column / size));
         }
     }
 
-    float sign; // a backward FFT is the conjugate of the conjugate's forward FFT
-    std::vector<Complex> down;
-    volk::vector<float> across_re, across_im; // by k / 16, column and k % 16
+    //! A backward FFT is a forward one with the real and imaginary parts swapped.
+    void operator()(const Complex* input, Complex* output) const
+    {
+        d_is_backward ? run<1>(input, output) : run<0>(input, output);
+    }
+
+private:
+    static Vector load(const void* from)
+    {
+        Vector values;
+        std::memcpy(&values, from, sizeof values);
+        return values;
+    }
+
+    //! One pass of decimation in frequency, over `count` points.
+    template <int count, int stride, class Read>
+    void split(const Read& read, Point* work) const
+    {
+        constexpr int radix = std::min(count, width), parts = count / radix;
+        for (int b = 0; b < parts; ++b) {
+            Point points[radix], bins[radix];
+#pragma GCC unroll 16
+            for (int a = 0; a < radix; ++a)
+                points[a] = read(a * parts + b);
+            small_fft<radix>(points, bins);
+#pragma GCC unroll 16
+            for (int k = 0; k < radix; ++k) {
+                const Complex turn = d_down[b * k * (rows / count)];
+                work[k * stride + b] =
+                    parts > 1 && k ? bins[k].times(turn.real(), turn.imag()) : bins[k];
+            }
+        }
+    }
+
+    //! In place, which leaves bin k at place(k).
+    template <int count>
+    void finish(Point* work) const
+    {
+        constexpr int parts = std::max(count / width, 1);
+        split<count, parts>([=](int i) { return work[i]; }, work);
+        if constexpr (parts > 1)
+            for (int k = 0; k < width; ++k)
+                finish<parts>(work + k * parts);
+    }
+
+    static int place(int k)
+    {
+        static_assert(depth <= width * width);
+        return depth > width ? k % width * (depth / width) + k / width : k;
+    }
+
+    template <int real_part>
+    void run(const Complex* input, Complex* output) const
+    {
+        // The spare point keeps strides off multiples of the cache's ways.
+        alignas(64) Point work[width][depth + (depth > 1)];
+        const auto read = [=](int row) {
+            const Vector low = load(input + row * width),
+                         high = load(input + row * width + width / 2);
+            return Point{unzip<real_part>(low, high, lanes),
+                         unzip<1 - real_part>(low, high, lanes)};
+        };
+        split<rows, depth + (depth > 1)>(read, work[0]);
+        for (int k = 0; depth > 1 && k < width; ++k)
+            finish<depth>(work[k]);
+
+        for (int b = 0; b < depth; ++b) {
+            Vector re[width], im[width];
+#pragma GCC unroll 16
+            for (int lane = 0; lane < width; ++lane) {
+                re[lane] = work[column_in(lane, width)][place(b)].re;
+                im[lane] = work[column_in(lane, width)][place(b)].im;
+            }
+            transpose(re);
+            transpose(im);
+            Point points[width], bins[width];
+#pragma GCC unroll 16
+            for (int lane = 0; lane < width; ++lane) {
+                const int at = (b * width + lane) * width;
+                points[column_in(lane, width)] = Point{re[lane], im[lane]}.times(
+                    load(&d_across_re[at]), load(&d_across_im[at]));
+            }
+            small_fft<width>(points, bins);
+#pragma GCC unroll 16
+            for (int j = 0; j < width; ++j) {
+                const Vector &real = real_part ? bins[j].im : bins[j].re,
+                             &imag = real_part ? bins[j].re : bins[j].im;
+                const Vector low = zip<0>(real, imag, lanes),
+                             high = zip<1>(real, imag, lanes);
+                float* const to = as_floats(output + width * (b + depth * j));
+                std::memcpy(to, &low, sizeof low);
+                std::memcpy(to + width, &high, sizeof high);
+            }
+        }
+    }
+
+    bool d_is_backward;
+    std::vector<Complex> d_down;
+    volk::vector<float> d_across_re, d_across_im; // by k / W, column and k % W
 };
 
-//! M = 16 `depth`, so the FFT down a column is 16 points and then `depth`.
-template <int depth>
-RFF_AVX512 void transform(const Twiddles& twiddles, const Complex* input, Complex* output)
+template <int size>
+RFF_AVX512 void execute(const Transform<Float16, size>& transform, const Complex* input,
+                        Complex* output)
 {
-    const float sign = twiddles.sign;
-    // The spare row keeps strides off multiples of the cache's ways.
-    alignas(64) Lanes work[16][depth + (depth > 1)];
-    Lanes points[16], bins[16];
-
-    for (int b = 0; b < depth; ++b) {
-#pragma GCC unroll 16
-        for (int a = 0; a < 16; ++a) {
-            const Complex* from = input + (a * depth + b) * columns;
-            const Float16 low = load_float16(from),
-                          high = load_float16(from + columns / 2);
-            points[a] = {unzip<0>(low, high, lanes), unzip<1>(low, high, lanes) * sign};
-        }
-        small_fft<16>(points, bins);
-#pragma GCC unroll 16
-        for (int k = 0; k < 16; ++k) {
-            const Complex turn = twiddles.down[b * k];
-            work[k][b] =
-                depth > 1 && k ? bins[k].times(turn.real(), turn.imag()) : bins[k];
-        }
-    }
-    for (int k = 0; depth > 1 && k < 16; ++k) {
-        small_fft<depth>(work[k], bins);
-#pragma GCC unroll 16
-        for (int b = 0; b < depth; ++b)
-            work[k][b] = bins[b];
-    }
-
-    for (int b = 0; b < depth; ++b) {
-        Float16 re[16], im[16];
-#pragma GCC unroll 16
-        for (int k = 0; k < 16; ++k) {
-            re[k] = work[k][b].re;
-            im[k] = work[k][b].im;
-        }
-        transpose(re);
-        transpose(im);
-#pragma GCC unroll 16
-        for (int column = 0; column < columns; ++column) {
-            const int at = (b * columns + column) * 16;
-            points[column] = Lanes{re[column], im[column]}.times(
-                load_float16(&twiddles.across_re[at]),
-                load_float16(&twiddles.across_im[at]));
-        }
-        small_fft<16>(points, bins);
-#pragma GCC unroll 16
-        for (int j = 0; j < 16; ++j) {
-            const Float16 real = bins[j].re, imag = bins[j].im * sign;
-            const Float16 low = zip<0>(real, imag, lanes),
-                          high = zip<1>(real, imag, lanes);
-            float* const to = as_floats(output + 16 * (b + depth * j));
-            std::memcpy(to, &low, sizeof low);
-            std::memcpy(to + columns, &high, sizeof high);
-        }
-    }
+    transform(input, output);
 }
 
-template <int depth = 16>
+using Float8Register = float __attribute__((vector_size(32)));
+
+template <int size>
+RFF_AVX2 void execute(const Transform<Float8Register, size>& transform,
+                      const Complex* input, Complex* output)
+{
+    transform(input, output);
+}
+
+template <class Vector, int largest = 4096>
 Fft::Plan plan_for(int size, Direction direction)
 {
-    if constexpr (depth == 0) {
+    if constexpr (largest < 256) {
         return {};
-    } else if (size != 256 * depth) {
-        return plan_for<depth / 2>(size, direction);
+    } else if (size != largest) {
+        return plan_for<Vector, largest / 2>(size, direction);
     } else {
-        return [twiddles = Twiddles(size, direction)](const Complex* input,
-                                                      Complex* output) {
-            transform<depth>(twiddles, input, output);
+        return [transform = Transform<Vector, largest>(direction)](const Complex* input,
+                                                                   Complex* output) {
+            execute(transform, input, output);
         };
     }
 }
@@ -188,7 +265,9 @@ Fft::Plan lane_fft_plan([[maybe_unused]] int size, [[maybe_unused]] Direction di
 {
 #ifdef RFF_AVX512
     if (has_avx512())
-        return plan_for(size, direction);
+        return plan_for<Float16>(size, direction);
+    if (has_avx2())
+        return plan_for<Float8Register>(size, direction);
 #endif
     return {};
 }

@@ -19,8 +19,9 @@ namespace gr::rff
 {
 
 #if defined(__x86_64__) && !defined(__NO_INLINE__)
-//! For code that is written for 16 lanes, and called only if has_avx512().
+//! For code that is written for one width, and called only if the CPU has it.
 #define RFF_AVX512 __attribute__((flatten, target("avx512f,avx512dq,fma")))
+#define RFF_AVX2 __attribute__((flatten, target("avx2,fma")))
 using Float16 = float __attribute__((vector_size(64)));
 
 inline Float16 load_float16(const void* from)
@@ -31,6 +32,10 @@ inline Float16 load_float16(const void* from)
 }
 
 inline bool has_avx512() { return __builtin_cpu_supports("avx512dq"); }
+inline bool has_avx2()
+{
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
 #endif
 
 // Unaligned, and free to alias the complex arrays that they are read from.
