@@ -34,9 +34,23 @@ bool has_streams(const gr::block& block)
 } // namespace
 
 Outlet::Outlet(gr::block& owner, size_t most_queued, const char* port)
-    : d_owner(owner), d_most_queued(most_queued), d_port(pmt::mp(port))
+    : d_owner(owner), d_most_queued(most_queued), d_port(pmt::mp(port)),
+      d_start_port(pmt::mp(std::string("rff_started_") + port)),
+      d_all_started(std::make_shared<std::atomic<bool>>())
 {
     owner.message_port_register_out(d_port);
+    // A thread that the owner starts runs before the readers' are recorded. The scheduler
+    // calls no handler until all are.
+    owner.message_port_register_in(d_start_port);
+    owner.set_msg_handler(d_start_port,
+                          [flag = d_all_started](const pmt::pmt_t&) { *flag = true; });
+}
+
+void Outlet::reset()
+{
+    d_readers.reset();
+    *d_all_started = false;
+    d_owner._post(d_start_port, pmt::PMT_T);
 }
 
 std::vector<Outlet::Reader>& Outlet::readers()
@@ -76,14 +90,14 @@ void Outlet::add_readers(gr::basic_block& writer, const pmt::pmt_t& port)
     }
 }
 
-bool Outlet::is_running(Reader& reader)
+bool Outlet::is_running(Reader& reader) const
 {
     // A thread's CPU clock can be read for exactly as long as the thread lives.
     const auto block = reader.block.lock();
     if (!block || reader.has_ended)
         return false;
     if (!reader.thread_clock) {
-        if (!block->detail() || !block->detail()->threaded)
+        if (!*d_all_started || !block->detail() || !block->detail()->threaded)
             return true;
         clockid_t clock;
         if (block->finished() || pthread_getcpuclockid(block->detail()->thread, &clock))

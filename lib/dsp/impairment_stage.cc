@@ -105,8 +105,12 @@ bool may_hide_another(const Burst& frame, const FrameFit& fit)
     }
     if (loud_blocks > 3)
         return kurtosis_sum < most_kurtosis * loud_blocks;
-    return loud_blocks > 0 || power_at(frame, frame.start_index - 64 * per_us) > least ||
-           power_at(frame, end_index(frame) + 16 * per_us) > least;
+    // The shortest frame is 5.5 blocks long, so one that fills fewer shows outside too.
+    for (double index : {frame.start_index - 64 * per_us, end_index(frame) + 16 * per_us})
+        if (const float power = power_at(frame, index);
+            std::isnan(power) ? loud_blocks > 0 : power > least)
+            return true;
+    return false;
 }
 
 class ImpairmentStage : public Stage

@@ -3,6 +3,7 @@
 #include <gnuradio/block.h>
 #include <gnuradio/rff/api.h>
 
+#include <atomic>
 #include <ctime>
 #include <optional>
 
@@ -31,7 +32,7 @@ public:
                     const char* port = "out");
 
     //! Call from the owner's start(): a restarted flowgraph has new threads and wiring.
-    void reset() { d_readers.reset(); }
+    void reset();
     bool is_connected();
     //! Whether the only reader is one of this module's blocks, which need no PDU.
     bool takes_handles();
@@ -64,11 +65,12 @@ private:
 
     std::vector<Reader>& readers();
     void add_readers(gr::basic_block& writer, const pmt::pmt_t& port);
-    static bool is_running(Reader& reader);
+    bool is_running(Reader& reader) const;
 
     gr::block& d_owner;
     const size_t d_most_queued;
-    const pmt::pmt_t d_port;
+    const pmt::pmt_t d_port, d_start_port;
+    const std::shared_ptr<std::atomic<bool>> d_all_started;
     std::optional<std::vector<Reader>> d_readers;
     std::string d_failed_block;
 };

@@ -40,6 +40,7 @@ class burst_source(Publisher):
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def start(self) -> bool:
+        super().start()
         self._thread.start()
         return True
 

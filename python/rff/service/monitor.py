@@ -87,8 +87,8 @@ class Monitor:
                 unstarted.pop_all()
                 supervisor.run(self._front, back, source)
         summary = events.summary if events else Summary()
-        is_silent = events and not (summary.counters.get("frames") or supervisor.interrupted)
-        if config.recording and is_silent:
+        is_silent = summary.counters.get("samples") and not summary.counters.get("frames")
+        if config.recording and is_silent and not supervisor.interrupted:
             hint_at_options(config.recording, config)
         return summary
 
