@@ -10,6 +10,7 @@ import rig
 import zmq
 from speed import sample_frames
 
+from gnuradio.rff import rff_python as native
 from gnuradio.rff.link import wire
 
 WORK = rig.FOLDER / "commands"
@@ -52,6 +53,12 @@ def commands(scale: int) -> dict[str, str]:
     }
 
 
+def with_mic(psdu: bytes, number: int) -> bytes:
+    """Other bytes for each receiver, or the frames would be copies of one transmission."""
+    body = psdu[:-6] + number.to_bytes(4, "little")
+    return body + native.crc16(body).to_bytes(2, "little")
+
+
 def hub(receiver_count: int = 64, frames_each: int = 500) -> None:
     """The verifier's own CPU time for frames that come one to a message, with preambles."""
     endpoint, context = f"ipc://{rig.FOLDER}/hub", zmq.Context()
@@ -60,7 +67,7 @@ def hub(receiver_count: int = 64, frames_each: int = 500) -> None:
         [
             wire.pack(
                 wire.Envelope(wire.FRAMES, r, n, n, f"r{r}"),
-                [wire.encode_frame(replace(frame, time=r * 100 + n / 100))],
+                [wire.encode_frame(replace(frame, psdu=with_mic(frame.psdu, r)))],
             )
             for n, frame in enumerate(frames)
         ]
@@ -99,7 +106,7 @@ def hub(receiver_count: int = 64, frames_each: int = 500) -> None:
 
     idle_s = listen(0.1)
     threading.Thread(target=send, daemon=True).start()
-    rate = receiver_count * frames_each / (listen(8) - idle_s)
+    rate = receiver_count * frames_each / (listen(15) - idle_s)
     print(
         f"one verifier, {receiver_count} receivers: {rate:.0f} frames per CPU second, or "
         f"{rate / 200:.0f} plants"

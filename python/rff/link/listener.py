@@ -15,6 +15,7 @@ from .sockets import HANDSHAKE_FAILURES, claim_ipc_path, close_socket, make_sock
 POLL_S = 0.1
 _MOST_IN_BATCH = 64
 _IDLE_S = 1.0
+_READABLE = int(zmq.POLLIN)  # a test against the enum is several times slower
 _WRONG_KEYS = (
     "its handshake failed, as when its keys are missing or are another verifier's; see `rff keys`"
 )
@@ -87,6 +88,6 @@ class Listener:
                 messages += self.hub.take(part.bytes, clock_s, now_s, name)
             else:
                 messages += self.hub.take(self._socket.recv(), clock_s, now_s)
-            if len(messages) >= _MOST_IN_BATCH or not self._socket.get(zmq.EVENTS) & zmq.POLLIN:
+            if len(messages) >= _MOST_IN_BATCH or not self._socket.get(zmq.EVENTS) & _READABLE:
                 break
         return messages

@@ -21,7 +21,7 @@ from .networks import Standardise, build_network
 from .own_models import input_of
 from .recipe import Epoch, Recipe
 
-_MOST_AT_ONCE = {"lccnn": 64, "hccnn": 8}
+_MOST_AT_ONCE = {"lccnn": 32, "hccnn": 8}
 """Windows in one pass on a CPU, so that the activations stay in its cache."""
 _CHECKPOINT_S = 5.0
 Kind = str | type[nn.Module]

@@ -79,7 +79,7 @@ def simulate_job(job: tuple[Site, Conditions, int, Sequence[tuple[int, int]]]) -
     site, conditions, number, wanted = job
     rng = np.random.Generator(np.random.SFC64([site.seed, conditions.seed, number]))
     demodulate = Demodulator(conditions.keep_preamble, conditions.keep_samples)
-    radios = {address: site.transmitter(address, conditions.stranger) for address, _ in set(wanted)}
+    radios = {address: site.transmitter(address, conditions.stranger) for address in dict(wanted)}
     rate_hz = _SAMPLE_RATE_HZ if conditions.neighbour_db is None else RATE_HZ
     frames = []
     for index, (address, channel) in enumerate(wanted, number * _JOB_BURSTS):
