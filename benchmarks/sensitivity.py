@@ -82,7 +82,7 @@ def main() -> None:
     for rate_hz in RATES_HZ:
         lost = loss(20, 7, 600, rate_hz, 2440e6 if rate_hz < 10e6 else 2442.5e6)
         print(f"at {rate_hz / 1e6:g} MS/s, 20 bytes, 7 dB, 600 frames: {lost:.2%}", flush=True)
-    for apart_db in (6, 20), (3, 6), (0, 3), (20, 30):
+    for apart_db in (0, 6), (6, 20), (20, 30):
         for weak_db in (15, 15), (15, 40):
             collisions(apart_db, weak_db)
 
