@@ -56,7 +56,7 @@ outputs:
 - label: activity
   domain: stream
   dtype: byte
-  vlen: 16
+  vlen: 28
 - domain: message
   id: out
   optional: true

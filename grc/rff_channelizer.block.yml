@@ -60,7 +60,7 @@ inputs:
 - label: activity
   domain: stream
   dtype: byte
-  vlen: 16
+  vlen: 28
   optional: true
 outputs:
 - domain: message

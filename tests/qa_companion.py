@@ -10,6 +10,7 @@ import pytest
 import yaml
 from gnuradio import rff
 
+from gnuradio.rff import rff_python as native
 from gnuradio.rff.messages import Event, Frame, Status, specs
 from helpers import (
     RFF,
@@ -80,6 +81,8 @@ def test_every_block_is_defined_with_its_own_parameters_and_defaults(name):
     parameters, keys = definition["documentation"].split("\nParameters:\n")[1].split("\nKeys:\n")
     declared = {key for cls in (Frame, Status, Event) for key in specs(cls)}
     assert set(re.findall(r"\w+_\w+", keys)) <= declared | {"rx_time", "rx_freq"}
+    for port in definition.get("inputs", []) + definition.get("outputs", []):
+        assert port.get("label") != "activity" or port["vlen"] == native.ACTIVITY_BYTES
     block = getattr(rff, name)
     for parameter in definition.get("parameters", []):
         assert f"- {parameter['label']}: " in parameters
