@@ -56,7 +56,7 @@ SIZES = {
         780,
         Budget(600, 60, 60, Recipe(batch_size=64, most_epochs=60), multi_channel_factor=5),
         {
-            "lccnn": Budget(600, 60, 60, Recipe(2e-3, 32, most_epochs=7, anneals=True), 15, 5, 2),
+            "lccnn": Budget(600, 60, 60, Recipe(1e-3, 32, most_epochs=7), 15, 5, 2),
             "hccnn": Budget(450, 30, 30, Recipe(3e-4, 8, most_epochs=2, anneals=True), 15, 5, 1),
         },
         snrs_db=(5, 10, 20, 30, None),
