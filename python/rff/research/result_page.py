@@ -78,7 +78,7 @@ def _plot_table_4(page: Page, models: Models) -> None:
             means = mcc_by_channel_count(cells)
             _curve(plot, list(map(str, means)), means.values(), n, title(model), "o-")
         plot.set(xlabel="training channels", ylabel="mean MCC")
-        plot.legend()
+        plot.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 
 
 def _plot_noise(page: Page, models: Models) -> None:
