@@ -92,6 +92,16 @@ def test_silence_is_an_alert_once_and_its_end_a_notice():
     assert only(hub.take(status(200), 10)[:-1], "listening_again")
 
 
+@pytest.mark.parametrize("is_stopping", [False, True])
+def test_silence_is_no_alert_while_the_monitor_stops(is_stopping):
+    source = rff.burst_source(f"inproc://stopping-{is_stopping}", silence_s=3)
+    source.listener.hub.expect("local", time.monotonic() - 4)
+    if is_stopping:
+        source.hurry()
+    assert len(only(source.listener.receive(0), "not_listening")) == (not is_stopping)
+    source.listener.close()
+
+
 def test_every_cut_of_a_message_and_another_version_are_refused(genuine):
     whole = message([replace(genuine[0], preamble=None)])
     for damaged in [

@@ -104,9 +104,12 @@ def test_a_flood_of_addresses_exhausts_nothing_and_buries_no_alert(
     send(sent_by(forged, "0x0005"))
     tracemalloc.start()
     flood(3000, 4500)
-    before = tracemalloc.get_traced_memory()[0]
-    flood(8000, 3000)
-    growth = tracemalloc.get_traced_memory()[0] - before
+    # The least of two, since Python's own table of interned text may be rebuilt in one.
+    sizes = [tracemalloc.get_traced_memory()[0]]
+    for first in 8000, 11000:
+        flood(first, 3000)
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    growth = min(sizes[1] - sizes[0], sizes[2] - sizes[1])
     tracemalloc.stop()
     sink.process([replace(STATUS, counters=dict(verifier.counters))])
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -120,7 +123,7 @@ def test_a_flood_of_addresses_exhausts_nothing_and_buries_no_alert(
         ("address_flood", None),
         ("identity_mismatch", "0x0005"),
     ]
-    assert "rff_unenrolled_total 10000.0" in metrics
+    assert "rff_unenrolled_total 13000.0" in metrics
     assert metrics.count("source=") == 2
     assert len(capsys.readouterr().out.splitlines()) < MOST_UNENROLLED + 80
 

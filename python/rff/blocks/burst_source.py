@@ -50,8 +50,9 @@ class burst_source(Publisher):
         return True
 
     def hurry(self) -> None:
-        """After a second, begins to shed and count what the next block has no room for."""
+        """The monitor is stopping: after a second, what the next block has no room for is shed."""
         self._shed_from_s = time.monotonic() + _HURRY_S
+        self.listener.expects_silence = True
 
     def finish(self) -> None:
         """Ends the stream once what has already arrived is passed on, or shed."""

@@ -33,6 +33,8 @@ class Listener:
         self.hub = Hub(silence_s, may_overlap=is_shared)
         self.is_idle = False
         """Whether the last call of receive() found nothing."""
+        self.expects_silence = False
+        """Set while the monitor stops, and its own radio with it."""
         self._checked_s, self._status_s = 0.0, time.monotonic()
         self._is_watched = silence_s > 0
         with ExitStack() as held:
@@ -69,7 +71,7 @@ class Listener:
         if self._handshakes in ready:
             recv_monitor_message(self._handshakes)
             messages += self.hub.refuse("keys_refused", _WRONG_KEYS, clock_s, now_s)
-        if clock_s - self._checked_s > POLL_S:
+        if clock_s - self._checked_s > POLL_S and not self.expects_silence:
             self._checked_s = clock_s
             messages += self.hub.check_silence(clock_s, now_s)
         if any(isinstance(message, Status) for message in messages):
