@@ -63,6 +63,16 @@ def test_measures_a_dc_spike_and_stays_shut_on_it():
     assert (cells["open"][time_s > 0.01] != 0).mean() < 0.1
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("silent_from_s", [0, 0.02])
+def test_the_dc_spike_is_known_again_soon_after_digital_silence(seed, silent_from_s):
+    air = Air(0.06, 4e6, 2440e6, seed)
+    air.samples += (dc := air.samples.std())
+    air.samples[int(silent_from_s * 4e6) : 160_000 + 397 * seed] = 0
+    cells, time_s = detect(air)
+    assert abs(cells["dc"][time_s > 0.05] - dc).max() < 0.1 * dc
+
+
 @pytest.mark.parametrize("limit", [0.4, 2])
 def test_flags_clipping_wherever_the_limit_lies(limit):
     air = Air(0.01)

@@ -66,15 +66,18 @@ public:
     void end_block()
     {
         const auto mean = d_sum / double(d_count);
-        const double variance = std::max(d_square_sum / d_count - std::norm(mean),
-                                         1e-12 * std::norm(mean) + 1e-40);
+        const double variance = d_square_sum / d_count - std::norm(mean);
         const double weight = (d_count - 2) / variance;
-        // The cap ends the hold that a stretch of digital silence would have.
+        d_sum = d_square_sum = d_count = 0;
+        // Digital silence, such as a driver's fill, would outweigh all real blocks.
+        if (variance < 1e-12 * std::norm(mean) + 1e-40) {
+            d_value = Complex(mean);
+            return;
+        }
         d_weight = std::min(d_weight * 0.99, 1e9 * weight) + weight;
         d_mean += (mean - d_mean) * (weight / d_weight);
         const bool significant = std::norm(d_mean) * d_weight > 12;
         d_value = significant ? Complex(d_mean) : Complex();
-        d_sum = d_square_sum = d_count = 0;
     }
 
 private:
