@@ -102,14 +102,17 @@ def test_a_flood_of_addresses_exhausts_nothing_and_buries_no_alert(
 
     flood(100, 2500)
     send(sent_by(forged, "0x0005"))
+
+    def held_bytes():
+        # pathlib interns file names, which now and then rebuilds Python's whole table of them.
+        others = [tracemalloc.Filter(False, name) for name in ("*/pathlib*", tracemalloc.__file__)]
+        return sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces(others).traces)
+
     tracemalloc.start()
     flood(3000, 4500)
-    # The least of two, since Python's own table of interned text may be rebuilt in one.
-    sizes = [tracemalloc.get_traced_memory()[0]]
-    for first in 8000, 11000:
-        flood(first, 3000)
-        sizes.append(tracemalloc.get_traced_memory()[0])
-    growth = min(sizes[1] - sizes[0], sizes[2] - sizes[1])
+    before = held_bytes()
+    flood(8000, 3000)
+    growth = held_bytes() - before
     tracemalloc.stop()
     sink.process([replace(STATUS, counters=dict(verifier.counters))])
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -123,7 +126,7 @@ def test_a_flood_of_addresses_exhausts_nothing_and_buries_no_alert(
         ("address_flood", None),
         ("identity_mismatch", "0x0005"),
     ]
-    assert "rff_unenrolled_total 13000.0" in metrics
+    assert "rff_unenrolled_total 10000.0" in metrics
     assert metrics.count("source=") == 2
     assert len(capsys.readouterr().out.splitlines()) < MOST_UNENROLLED + 80
 
