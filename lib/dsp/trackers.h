@@ -4,6 +4,7 @@
 #include <gnuradio/rff/dsp/phy.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace gr::rff
 {
@@ -67,13 +68,16 @@ public:
     {
         const auto mean = d_sum / double(d_count);
         const double variance = d_square_sum / d_count - std::norm(mean);
-        const double weight = (d_count - 2) / variance;
-        d_sum = d_square_sum = d_count = 0;
-        // Digital silence, such as a driver's fill, would outweigh all real blocks.
+        const int count = std::exchange(d_count, 0);
+        d_sum = d_square_sum = 0;
+        // A constant block, such as a driver's zeros, would get infinite weight. It is
+        // cancelled as it is, and left out of the average.
         if (variance < 1e-12 * std::norm(mean) + 1e-40) {
             d_value = Complex(mean);
             return;
         }
+        // The cap bounds how long far quieter blocks can outweigh the present ones.
+        const double weight = (count - 2) / variance;
         d_weight = std::min(d_weight * 0.99, 1e9 * weight) + weight;
         d_mean += (mean - d_mean) * (weight / d_weight);
         const bool significant = std::norm(d_mean) * d_weight > 12;

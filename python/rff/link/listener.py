@@ -34,7 +34,7 @@ class Listener:
         self.is_idle = False
         """Whether the last call of receive() found nothing."""
         self.expects_silence = False
-        """Set while the monitor stops, and its own radio with it."""
+        """Set during shutdown, when a silent receiver is no cause for an alert."""
         self._checked_s, self._status_s = 0.0, time.monotonic()
         self._is_watched = silence_s > 0
         with ExitStack() as held:
