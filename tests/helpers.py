@@ -343,3 +343,17 @@ class SiteRun:
         results = self.stage.process([*sent, status])
         self.stage.keeper.flush()
         return results
+
+
+def incidents(state, *options):
+    return json.loads(rff("incidents", "list", "--state", state, "--json", *options))
+
+
+def incident_states(state):
+    return sorted((i["kind"], i["source"], i["state"]) for i in incidents(state))
+
+
+def swapped(genuine, forged, source="0x0005"):
+    """The site's frames, with another radio in place of one."""
+    others = iter(sent_by(forged, source) * 2)
+    return [next(others) if frame.source == source else frame for frame in genuine]
