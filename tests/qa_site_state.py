@@ -1,6 +1,8 @@
 """A site's state outlives the monitor: restarts, retention, backups and damage."""
 
+import itertools
 import json
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -119,6 +121,26 @@ def test_a_state_that_is_removed_under_the_monitor_is_put_back(
         site.hear(genuine[:8])
     assert incident_states(site.state) == [("identity_mismatch", "0x0005", "open")]
     assert "siem" in rff("users", "list", "--state", site.state)
+
+
+@pytest.mark.parametrize("step", range(1, 19, 3))
+def test_evidence_whose_folder_is_moved_mid_write_is_written_again_without_an_alert(
+    model_path, genuine, forged, tmp_path, monkeypatch, step
+):
+    folder, steps, fsync = tmp_path / "state" / "evidence", itertools.count(1), os.fsync
+
+    def move_at_step(descriptor):
+        if next(steps) == step:
+            folder.rename(tmp_path / "moved")
+        fsync(descriptor)
+
+    with SiteRun(folder.parent, model_path) as site:
+        monkeypatch.setattr(os, "fsync", move_at_step)
+        site.hear(swapped(genuine, forged))
+        wait_until((tmp_path / "moved").exists)
+        wait_until(lambda: site.hear([]) and list(folder.glob("2*")))
+    (found,) = incidents(site.state)
+    assert "identity_mismatch" in rff("replay", queries.evidence_folder(found, site.state))
 
 
 @pytest.mark.parametrize("table", ["tracks", "events", "sqlite_schema"])

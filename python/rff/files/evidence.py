@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..atomic import write_atomically
+from ..errors import RffError
 from ..identity.saved import dump_state
 from ..identity.site_state import Checkpoint
 from ..messages import Frame
@@ -95,7 +96,11 @@ class EvidenceStore:
 
     def _write_all(self, cases: Sequence[_Case]) -> None:
         for case in cases:
-            if not case.folder.exists():
+            if case.folder.exists():
+                continue
+            try:
+                self._write(case)
+            except (OSError, RffError):  # a folder that was moved mid-write is no failed output
                 self._write(case)
 
     def _write(self, case: _Case) -> None:
