@@ -175,7 +175,7 @@ def rff(*arguments):
     return printed.getvalue()
 
 
-def run(program, *arguments, timeout=120, **options):
+def run(program, *arguments, timeout=300, **options):
     return subprocess.run(
         [*program, *map(str, arguments)], capture_output=True, text=True, timeout=timeout, **options
     )
@@ -220,7 +220,7 @@ def assert_refused(done, cause):
     assert cause in lines[0]
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=120):
     """A generous deadline for something that is expected in a moment; not a speed check."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -9,6 +9,8 @@ from dataclasses import replace
 
 import pytest
 
+from gnuradio.rff.blocks.base import MessageBlock
+from gnuradio.rff.blocks.frame_parser import frame_parser
 from gnuradio.rff.identity.model import Model
 from gnuradio.rff.link import wire
 from gnuradio.rff.link.backlog import MOST_WAITING, Backlog
@@ -19,6 +21,8 @@ from gnuradio.rff.messages.events import Alert
 from gnuradio.rff.outputs import Output
 from gnuradio.rff.outputs.pcapng import Pcapng
 from gnuradio.rff.phy import IMPAIRMENT_NAMES
+from gnuradio.rff.service.flowgraphs import Flowgraph
+from gnuradio.rff.stages import Stage
 from gnuradio.rff.stages.reporting import Reporting
 from gnuradio.rff.worker import MOST_FRAMES
 from helpers import (
@@ -27,6 +31,7 @@ from helpers import (
     assert_adds_up,
     assert_refused,
     can_unshare,
+    feed,
     logged,
     needs,
     only,
@@ -108,6 +113,24 @@ def test_alerts_wait_for_a_failed_output_and_its_frames_are_counted(genuine):
     assert only(flaky.taken, "mine") == [alert]
     shed = reporting.summary.counters["Flaky_shed"]
     assert len(only(flaky.taken, "frame")) + shed == len(only(sound.taken, "frame"))
+
+
+def test_a_slow_block_is_waited_for_while_it_makes_progress(genuine):
+    class Slow(Stage):
+        count = 0
+
+        def process(self, messages):
+            time.sleep(0.2)
+            self.count += len(messages)
+            return []
+
+    stage = Slow()
+    first, last = frame_parser(0), MessageBlock(stage, has_output=False)
+    flowgraph = Flowgraph([first, last], threading.Event())
+    feed(first, genuine * 24)  # 30 batches or more, so over 6 s
+    flowgraph.start()
+    flowgraph.wait(4)
+    assert stage.count == 24 * len(genuine)
 
 
 @needs("tshark")

@@ -1,6 +1,7 @@
 """What the Python blocks share: PDUs to typed messages, flow control and failure."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -25,6 +26,8 @@ class Guarded:
     fault: Exception | None = None
     on_fault: Callable[[], None] | None = None
     """Set by a program that ends the run and reports `fault` itself, as the Monitor does."""
+    handled_s = -math.inf
+    """When it last finished a batch, which tells a slow block from a stuck one."""
 
     def fail(self, error: Exception) -> None:
         if self.fault is not None:
@@ -88,6 +91,7 @@ class MessageBlock(Publisher):
             return  # the input is still read, so that the blocks before can finish
         try:
             self.publish(self._stage.process(self._typed(batch)))
+            self.handled_s = time.monotonic()
         except Exception as error:
             self.fail(error)
             if self.on_fault:

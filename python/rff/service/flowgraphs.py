@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -87,11 +88,14 @@ class Flowgraph:
         return has_ended
 
     def wait(self, patience_s: float) -> None:
-        """For the end; and then stops without draining."""
-        if not self.ended.wait(patience_s):
-            self.top.stop()
-            if not self.ended.wait(_ABORT_S):
-                raise Stuck("an output does not respond")
+        """For the end. Once no block has finished a batch for so long, stops without draining."""
+        began_s = time.monotonic()
+        while not self.ended.wait(patience_s / 20):
+            latest_s = max([began_s, *(block.handled_s for block in self._guarded)])
+            if time.monotonic() > latest_s + patience_s:
+                self.top.stop()
+                if not self.ended.wait(_ABORT_S):
+                    raise Stuck("an output does not respond")
 
 
 class FrontEnd(Flowgraph):
