@@ -1,15 +1,13 @@
 #include <gnuradio/rff/file_channelizer.h>
 
 #include "burst_publisher.h"
+#include "mapped_file.h"
 
 #include <gnuradio/io_signature.h>
 
 #include <boost/thread/thread.hpp>
 
-#include <unistd.h>
-
 #include <atomic>
-#include <cstring>
 #include <thread>
 
 namespace gr::rff
@@ -17,7 +15,6 @@ namespace gr::rff
 namespace
 {
 
-constexpr size_t most_read_bytes = 256 << 10, reads_in_buffer = 12;
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
@@ -28,13 +25,10 @@ public:
         : block("file_channelizer", io_signature::make(0, 0, 0),
                 io_signature::make(0, 0, 0)),
           d_source(source), d_plan(plan), d_sample_bytes(bytes_per_sample(format)),
-          d_publisher(*this, format, plan, false)
+          d_file(source.descriptor), d_publisher(*this, format, plan, false)
     {
-        d_source.descriptor = dup(source.descriptor);
         d_publisher.detect(default_threshold_db);
     }
-
-    ~file_channelizer_impl() override { close(d_source.descriptor); }
 
     bool start() override
     {
@@ -55,88 +49,125 @@ public:
 
     void finish() override { d_finish_wanted = true; }
     std::string failed_block() const override { return d_failed_block; }
-    int read_error() const override { return d_read_error; }
+    int read_error() const override { return d_file.error(); }
     double began_s() const override
     {
         return Seconds(d_began.time_since_epoch()).count();
     }
 
 private:
-    size_t samples_due() const
+    void wait_for_next_cell()
     {
-        const double step_s = BurstPublisher::live_step_s,
-                     next_s = d_played / d_plan.sample_rate_hz;
-        std::this_thread::sleep_until(d_began + Seconds(next_s + step_s));
-        return std::max(Seconds(Clock::now() - d_began).count() - next_s, step_s) *
-               d_plan.sample_rate_hz;
+        const double rate_hz = d_plan.sample_rate_hz;
+        if (d_played + d_plan.cell_samples <= d_due)
+            return;
+        const Seconds due(d_played / rate_hz + BurstPublisher::live_step_s);
+        std::this_thread::sleep_until(d_began + due);
+        d_due = Seconds(Clock::now() - d_began).count() * rate_hz;
     }
 
-    //! The bytes read, which are whole samples; 0 at the end.
-    size_t read(char* room)
+    int64_t samples_in_file() const
     {
-        size_t wanted = std::min(most_read_bytes / d_sample_bytes,
-                                 d_source.most_samples - d_position);
-        if (d_source.paced)
-            wanted = std::min(wanted, samples_due());
-        const ssize_t bytes = pread(d_source.descriptor, room, wanted * d_sample_bytes,
-                                    d_source.header_bytes + d_position * d_sample_bytes);
-        if (bytes < 0) {
-            d_read_error = errno;
-            return 0;
+        const uint64_t bytes = std::max(d_file.size_bytes(), d_source.header_bytes);
+        return std::min((bytes - d_source.header_bytes) / d_sample_bytes,
+                        d_source.most_samples);
+    }
+
+    const char* view(int64_t first, int64_t count)
+    {
+        return d_file.view(d_source.header_bytes + first * d_sample_bytes,
+                           count * d_sample_bytes);
+    }
+
+    //! The samples within `reach` of where a repeated file's end meets its start.
+    void join_ends(int64_t reach)
+    {
+        for (int64_t sample = -reach, run; sample < reach; sample += run) {
+            const int64_t first = (sample % d_count + d_count) % d_count;
+            run = std::min({reach, reach - sample, d_count - first});
+            const char* bytes = view(first, run);
+            d_joint.insert(d_joint.end(), bytes, bytes + run * d_sample_bytes);
         }
-        const size_t count = bytes / d_sample_bytes, earlier = d_played - d_position;
-        if (count == 0 && d_source.repeat && d_position > 0) {
-            d_position = d_next_capture = 0;
-            return read(room);
+    }
+
+    //! With the publisher's history before it.
+    const char* next_cell()
+    {
+        const int64_t history = d_publisher.history(), size = d_plan.cell_samples;
+        if (d_joint.empty()) {
+            const int64_t before = std::min(d_played, history);
+            return view(d_played - before, before + size) + before * d_sample_bytes;
         }
-        d_position += count;
-        d_played += count;
-        for (; d_next_capture < d_source.captures.size(); ++d_next_capture) {
+        const int64_t at = d_played % d_count;
+        if (at >= history && at + size <= d_count)
+            return view(at - history, history + size) + history * d_sample_bytes;
+        const int64_t from_joint = at < history ? at : at - d_count;
+        return &d_joint[d_joint.size() / 2 + from_joint * d_sample_bytes];
+    }
+
+    void mark_captures_before(int64_t end)
+    {
+        while (d_pass_start < end) {
+            if (d_next_capture == d_source.captures.size() ||
+                int64_t(std::get<0>(d_source.captures[d_next_capture])) >= d_count) {
+                if (d_pass_start + d_count >= end)
+                    return;
+                d_pass_start += d_count;
+                d_next_capture = 0;
+                continue;
+            }
             const auto& [sample, whole_s, fraction_s, center_hz] =
                 d_source.captures[d_next_capture];
-            if (sample >= d_position)
-                break;
-            const long double earlier_s = earlier / (long double)d_plan.sample_rate_hz;
+            if (d_pass_start + int64_t(sample) >= end)
+                return;
+            const long double start_s = d_pass_start / (long double)d_plan.sample_rate_hz;
             d_publisher.mark(
-                {earlier + sample, earlier_s + whole_s + fraction_s, center_hz});
+                {d_pass_start + sample, start_s + whole_s + fraction_s, center_hz});
+            ++d_next_capture;
         }
-        return count * d_sample_bytes;
+    }
+
+    //! Under a whole cell at the end of the stream.
+    int next_count()
+    {
+        const int64_t size = d_plan.cell_samples;
+        if (d_finish_wanted || d_file.error())
+            return 0;
+        if (d_joint.empty() && d_played + size > d_count) {
+            d_count = std::max(d_count, samples_in_file()); // it may still be growing
+            if (d_source.repeat && d_count > 0 && d_played + size > d_count)
+                join_ends(d_publisher.history() + size);
+        }
+        return d_joint.empty() ? std::min(size, d_count - d_played) : size;
     }
 
     void play()
     {
-        const ptrdiff_t history_bytes = d_publisher.history() * d_sample_bytes,
-                        cell_bytes = d_plan.cell_samples * d_sample_bytes;
-        std::vector<char> buffer(history_bytes + reads_in_buffer * most_read_bytes);
-        char *const start = &buffer[history_bytes], *cell = start, *end = start;
-        for (; !d_publisher.has_ended(); cell += cell_bytes) {
-            for (size_t fresh = 1; end - cell < cell_bytes && fresh && !d_finish_wanted;
-                 end += fresh) {
-                if (end > &buffer[buffer.size() - most_read_bytes]) {
-                    std::memmove(buffer.data(), cell - history_bytes,
-                                 history_bytes + (end - cell));
-                    end -= cell - start;
-                    cell = start;
-                }
-                fresh = read(end);
-            }
-            d_publisher.scan(cell, std::min(end - cell, cell_bytes) / d_sample_bytes);
+        while (!d_publisher.has_ended()) {
+            if (d_source.paced)
+                wait_for_next_cell();
+            const int count = next_count();
+            mark_captures_before(d_played + count);
+            d_publisher.scan(next_cell(), count);
+            d_played += count;
         }
         d_publisher.outlet().end_readers();
         d_failed_block = d_publisher.failed_block();
         _post(pmt::mp("system"), pmt::cons(pmt::mp("done"), pmt::from_long(1)));
     }
 
-    Source d_source;
+    const Source d_source;
     const BandPlan d_plan;
     const int d_sample_bytes;
+    MappedFile d_file;
+    std::vector<char> d_joint;
     BurstPublisher d_publisher;
-    size_t d_position = 0, d_played = 0, d_next_capture = 0;
+    int64_t d_count = 0, d_played = 0, d_due = 0, d_pass_start = 0; // in samples
+    size_t d_next_capture = 0;
     Clock::time_point d_began;
     boost::thread d_thread;
     std::atomic<bool> d_finish_wanted = false;
     std::string d_failed_block;
-    int d_read_error = 0;
 };
 
 } // namespace

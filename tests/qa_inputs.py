@@ -1,6 +1,7 @@
 """Recordings as users really have them."""
 
 import json
+import os
 import tarfile
 
 import numpy as np
@@ -8,7 +9,17 @@ import pytest
 import sigmf
 
 from air import Air, add_fcs
-from helpers import MONITOR, assert_refused, logged, monitor, monitor_here, only, run
+from helpers import (
+    MONITOR,
+    assert_refused,
+    logged,
+    monitor,
+    monitor_here,
+    only,
+    run,
+    running,
+    wait_until,
+)
 
 RAW = ("--sample-rate", "10e6", "--center-freq", "2441e6")
 START_S = 1_722_340_800.25
@@ -198,3 +209,35 @@ def test_missing_and_broken_files_get_one_line(tmp_path):
     assert_refused(run(MONITOR, meta), "cannot be read")
     tarfile.open(tmp_path / "empty.sigmf", "w").close()
     assert_refused(run(MONITOR, tmp_path / "empty.sigmf"), "0 recordings")
+
+
+@pytest.mark.parametrize("count", [15_001, 120_000, 1_500_000])
+def test_a_repeated_file_is_heard_across_its_joint(air, tmp_path, count):
+    """The lengths are under the detector's history, over it, and over one mapped window."""
+    period = np.resize(air.samples[5_000:], count)
+    np.roll(period, -8_000).astype("<c8").tofile(tmp_path / "once.cf32")
+    np.tile(np.fromfile(tmp_path / "once.cf32", "<c8"), 5).tofile(tmp_path / "five.cf32")
+
+    def heard(events):
+        frames = only(events, "frame")
+        return [(f["sample"], f["psdu"]) for f in frames if f["sample"] < 4 * count]
+
+    log = tmp_path / "log"
+    with running(*MONITOR, tmp_path / "once.cf32", *RAW, "--repeat", "--jsonl", log):
+        wait_until(lambda: any(f["sample"] > 4 * count for f in only(logged(log), "frame")))
+    assert heard(logged(log)) == heard(monitor(tmp_path / "five.cf32", *RAW))
+    assert count - 3_000 == pytest.approx(
+        next(sample for sample, _ in heard(logged(log)) if sample > count - 4_000), abs=10
+    )
+
+
+def test_a_file_that_is_cut_short_while_it_plays_ends_the_run_with_one_line(air, tmp_path):
+    path, log = tmp_path / "x.cf32", tmp_path / "log"
+    air.samples.astype("<c8").tofile(path)
+    with running(*MONITOR, path, *RAW, "--repeat", "--paced", "--jsonl", log) as process:
+        wait_until(lambda: only(logged(log), "frame"))
+        os.truncate(path, 0)
+        errors = process.communicate(timeout=120)[1]
+    assert process.returncode == 1
+    assert "cut short" in errors.splitlines()[-1]
+    assert logged(log)[-1]["frames"] == len(only(logged(log), "frame"))

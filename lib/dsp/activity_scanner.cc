@@ -138,8 +138,8 @@ struct ActivityScanner::State {
         float *const sums = spectrum.data(), *const tops = peaks.data();
         std::fill_n(sums, size, 0.f);
         for (int snapshot = 0; snapshot < snapshots; ++snapshot) {
-            // The next snapshot is in no cache of ours, and too far on for the hardware.
-            const char* next = input + (snapshot + 1) * stride;
+            // The next cell is in no cache of ours, and too far on for the hardware.
+            const char* next = input + plan.cell_bytes(format) + snapshot * stride;
             for (int byte = 0; byte < size * bytes_per_sample(format); byte += 64)
                 __builtin_prefetch(next + byte);
             load_samples(format, input + snapshot * stride, size, in);

@@ -246,7 +246,7 @@ struct ChannelExtractor::State {
         load_samples(format, samples - before * bytes_per_sample(format), end - first,
                      &wide.in[first]);
         std::fill(wide.in.begin() + end, wide.in.end(), dc);
-        wide.execute();
+        wide.execute({samples + plan.cell_bytes(format), int(plan.cell_bytes(format))});
         wide.out[0] -= dc * float(wide.size());
     }
 

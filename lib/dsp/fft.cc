@@ -22,7 +22,7 @@ Fft::Plan library_plan(int size, Direction direction)
     volk::vector<Complex> in(size), out(size);
     const fftwf_plan plan = fftwf_plan_dft_1d(size, cast(in.data()), cast(out.data()),
                                               int(direction), FFTW_ESTIMATE);
-    return [=](const Complex* input, Complex* output) {
+    return [=](const Complex* input, Complex* output, Upcoming) {
         fftwf_execute_dft(plan, cast(input), cast(output));
     };
 }

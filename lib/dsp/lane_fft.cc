@@ -127,9 +127,9 @@ public:
     }
 
     //! A backward FFT is a forward one with the real and imaginary parts swapped.
-    void operator()(const Complex* input, Complex* output) const
+    void operator()(const Complex* input, Complex* output, Upcoming upcoming) const
     {
-        d_is_backward ? run<1>(input, output) : run<0>(input, output);
+        d_is_backward ? run<1>(input, output, upcoming) : run<0>(input, output, upcoming);
     }
 
 private:
@@ -178,7 +178,7 @@ private:
     }
 
     template <int real_part>
-    void run(const Complex* input, Complex* output) const
+    void run(const Complex* input, Complex* output, Upcoming upcoming) const
     {
         // The spare point keeps strides off multiples of the cache's ways.
         alignas(64) Point work[width][depth + (depth > 1)];
@@ -192,7 +192,9 @@ private:
         for (int k = 0; depth > 1 && k < width; ++k)
             finish<depth>(work[k]);
 
-        for (int b = 0; b < depth; ++b) {
+        for (int b = 0, byte = 0; b < depth; ++b) {
+            for (; byte * depth < (b + 1) * upcoming.count; byte += 64)
+                __builtin_prefetch(upcoming.bytes + byte, 0, 2);
             Vector re[width], im[width];
 #pragma GCC unroll 16
             for (int lane = 0; lane < width; ++lane) {
@@ -229,18 +231,18 @@ private:
 
 template <int size>
 RFF_AVX512 void execute(const Transform<Float16, size>& transform, const Complex* input,
-                        Complex* output)
+                        Complex* output, Upcoming upcoming)
 {
-    transform(input, output);
+    transform(input, output, upcoming);
 }
 
 using Float8Register = float __attribute__((vector_size(32)));
 
 template <int size>
 RFF_AVX2 void execute(const Transform<Float8Register, size>& transform,
-                      const Complex* input, Complex* output)
+                      const Complex* input, Complex* output, Upcoming upcoming)
 {
-    transform(input, output);
+    transform(input, output, upcoming);
 }
 
 template <class Vector, int largest = 4096>
@@ -251,9 +253,9 @@ Fft::Plan plan_for(int size, Direction direction)
     } else if (size != largest) {
         return plan_for<Vector, largest / 2>(size, direction);
     } else {
-        return [transform = Transform<Vector, largest>(direction)](const Complex* input,
-                                                                   Complex* output) {
-            execute(transform, input, output);
+        return [transform = Transform<Vector, largest>(direction)](
+                   const Complex* input, Complex* output, Upcoming upcoming) {
+            execute(transform, input, output, upcoming);
         };
     }
 }

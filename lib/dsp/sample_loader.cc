@@ -16,24 +16,25 @@ RFF_HOT void load_samples(SampleFormat format, const void* input, int count,
 {
     float* __restrict parts = as_floats(output);
     const float scale = quantum(format);
-    const auto load = [&](const auto* __restrict values, auto convert) {
-        for (int i = 0; i < 2 * count; ++i)
-            parts[i] = convert(values[i]);
+    const char* __restrict bytes = static_cast<const char*>(input);
+    // A file's header may leave the values unaligned.
+    const auto load = [&](auto value, auto convert) {
+        for (int i = 0; i < 2 * count; ++i) {
+            std::memcpy(&value, bytes + i * sizeof value, sizeof value);
+            parts[i] = convert(value);
+        }
     };
     switch (format) {
     case SampleFormat::cf32:
         // Anything this large is damage, and would overflow when squared.
-        return load(static_cast<const float*>(input),
+        return load(float(),
                     [](float value) { return std::abs(value) < 1e12f ? value : 0.f; });
     case SampleFormat::ci16:
-        return load(static_cast<const int16_t*>(input),
-                    [=](float value) { return value * scale; });
+        return load(int16_t(), [=](float value) { return value * scale; });
     case SampleFormat::ci8:
-        return load(static_cast<const int8_t*>(input),
-                    [=](float value) { return value * scale; });
+        return load(int8_t(), [=](float value) { return value * scale; });
     case SampleFormat::cu8:
-        return load(static_cast<const uint8_t*>(input),
-                    [=](float value) { return (value - 127.5f) * scale; });
+        return load(uint8_t(), [=](float value) { return (value - 127.5f) * scale; });
     }
 }
 

@@ -35,8 +35,8 @@ void bind_blocks(py::module& module)
         .def("finish", &channelizer::finish)
         .def("failed_block", &channelizer::failed_block);
     py::class_<file_channelizer::Source>(module, "FileSource")
-        .def(py::init<int, size_t, size_t, std::vector<file_channelizer::Capture>, bool,
-                      bool>());
+        .def(py::init<int, uint64_t, uint64_t, std::vector<file_channelizer::Capture>,
+                      bool, bool>());
     BlockClass<file_channelizer>(module, "file_channelizer")
         .def(py::init(&file_channelizer::make))
         .def("finish", &file_channelizer::finish)

@@ -10,7 +10,7 @@ namespace gr::rff
 
 /*! The detecting channelizer, which reads a file itself.
  *
- * The samples then stay in one core's cache, and a capture costs no tags.
+ * Samples that are never looked at are then never copied, and a capture costs no tags.
  */
 class RFF_API file_channelizer : virtual public gr::block
 {
@@ -21,7 +21,7 @@ public:
 
     struct Source {
         int descriptor;
-        size_t header_bytes, most_samples;
+        uint64_t header_bytes, most_samples;
         std::vector<Capture> captures;
         bool paced;  // in real time
         bool repeat; // for ever, with time running on

@@ -130,7 +130,7 @@ class FrontEnd(Flowgraph):
         if (fault := super().fault) or not self.ended.is_set():
             return fault
         if self._reads_file and (number := self.receiver.read_error()):
-            return OSError(number, os.strerror(number))
+            return RffError(f"the recording was cut short or is unreadable: {os.strerror(number)}")
         failed = self.receiver.failed_block()
         return RffError(f"the block {failed} has failed") if failed else None
 
