@@ -215,9 +215,10 @@ def test_enrolling_and_monitoring_need_no_pytorch(plant, tmp_path):
 
 
 @pytest.mark.parametrize("family", ["iq-antenna", "direct"])
-def test_a_network_that_leaves_its_one_enrolled_channel_is_not_accused(family):
+@pytest.mark.parametrize("channels", [[12], [12, 24], [11, 12, 13], [11, 15, 21, 25]], ids=str)
+def test_a_network_that_leaves_its_enrolled_channels_is_not_accused(family, channels):
     site = Site(family=family, room="bench-spots")
-    model = enrolled(simulated(40, [12], site=site))
+    model = enrolled(simulated(40 // len(channels), channels, site=site))
     judged = Verifier(model).process(simulated(3, site=site, seed=5))
     assert only(judged, "alert") == []
     assert np.mean([frame.verdict == "mismatch" for frame in only(judged, "frame")]) < 0.03

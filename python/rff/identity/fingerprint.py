@@ -1,9 +1,11 @@
 """What one enrolled radio sends on each channel, and how far from that it may be."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..phy import CHANNELS
 from .curves import Bursts, cautious, shrink
 from .inputs import Columns
 from .makes import Make
@@ -30,7 +32,7 @@ class Fingerprint:
     colder day, and from a channel far from those enrolled."""
     scatter: np.ndarray
     unheard: np.ndarray
-    """The further variance under the cautious prior: none, unless few channels were enrolled."""
+    """The further variance of channels that were not enrolled."""
 
 
 def _drifting_spread(make: Make, level: np.ndarray) -> np.ndarray:
@@ -40,6 +42,18 @@ def _drifting_spread(make: Make, level: np.ndarray) -> np.ndarray:
     looseness = scattered / (scattered + (make.level[LEAKAGE] ** 2).sum())
     spread[LEAKAGE] = (_LEAKAGE_DRIFT * (0.1 + 0.9 * looseness) * sizes(level)[LEAKAGE]) ** 2
     return spread
+
+
+def hidden_variance(channels: Collection[int], make: Make) -> np.ndarray:
+    """By channel and axis, of a change that the enrolled `channels` cannot show, however well they
+    agree: a sub-band with its own trim, or an antenna's resonance.
+
+    In a run of n channels without bursts, it is min(x, x^2) times that between two units, where
+    x = (n - 1) / 3.
+    """
+    runs = np.cumsum(is_heard := np.isin(CHANNELS, list(channels)))
+    x = np.maximum(np.bincount(runs, ~is_heard)[runs] * ~is_heard - 1, 0) / 3
+    return np.outer(np.minimum(x, x**2), make.between_units)
 
 
 def fit_fingerprint(columns: Columns, make: Make) -> Fingerprint:
@@ -61,4 +75,5 @@ def fit_fingerprint(columns: Columns, make: Make) -> Fingerprint:
     extrapolation = np.maximum(doubt - 2 * doubt.min(0), 0)
     seasonal = _SEASONAL_FACTOR * drift + _SEASONAL_SHARE**2 * spread + 4 * extrapolation
     widened = bursts.curve(cautious(make.kernel_weights))[1]
-    return Fingerprint(mean, variance, seasonal, scatter, np.maximum(widened - 2 * doubt, 0))
+    unheard = np.maximum(widened - 2 * doubt, hidden_variance(columns["channel"].tolist(), make))
+    return Fingerprint(mean, variance, seasonal, scatter, unheard)

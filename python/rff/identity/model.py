@@ -22,6 +22,7 @@ from ..messages import Frame
 from ..protocol import mac
 from ..protocol.claims import Identity
 from .card import METADATA_KEY, Card
+from .fingerprint import hidden_variance
 from .hardware import Spreads
 from .inputs import (
     CANDIDATES,
@@ -126,8 +127,10 @@ def _upgraded(graph: onnx.ModelProto, card: Card) -> onnx.ModelProto:
     fingerprints that it holds. The scores stay the same."""
     if card.kind != SITE_KIND or not any(given.name in CONSTANTS for given in graph.graph.input):
         return graph
-    fingerprints = read_fingerprints(graph, len(card.devices))
-    return build_graph(makes_of(card), [device.make for device in card.devices], fingerprints)
+    fingerprints, makes = read_fingerprints(graph, len(card.devices)), makes_of(card)
+    for fingerprint, device in zip(fingerprints, card.devices, strict=True):
+        fingerprint.unheard = hidden_variance(device.channels, makes[device.make])
+    return build_graph(makes, [device.make for device in card.devices], fingerprints)
 
 
 def _session(graph: onnx.ModelProto, outputs: list[str]) -> onnxruntime.InferenceSession:
