@@ -38,8 +38,6 @@ void burst_block::handle(const pmt::pmt_t& message)
         }
         const Received received = handle ? Received() : from_pdu(message);
         for (Burst& burst : d_pipeline.process(handle ? handle->burst : received.burst)) {
-            if (d_output == Output::frames)
-                burst.samples = {};
             if (handle && d_outlet.takes_handles())
                 d_outlet.publish(std::make_shared<BurstHandle>(std::move(burst)));
             else
@@ -68,13 +66,14 @@ oqpsk_decoder::oqpsk_decoder()
 }
 
 impairment_meter::impairment_meter(bool keep_samples)
-    : burst_block("impairment_meter", {make_impairment_stage()},
+    : burst_block("impairment_meter", {make_impairment_stage(keep_samples)},
                   keep_samples ? Output::frames_with_samples : Output::frames)
 {
 }
 
 demodulator::demodulator(bool keep_preamble, bool keep_samples, float min_correlation)
-    : burst_block("demodulator", make_frame_stages(keep_preamble, min_correlation),
+    : burst_block("demodulator",
+                  make_frame_stages(keep_preamble, min_correlation, keep_samples),
                   keep_samples ? Output::frames_with_samples : Output::frames)
 {
 }

@@ -8,7 +8,7 @@ from gnuradio.rff.phy import IMPAIRMENT_NAMES
 from helpers import bursts_after, through
 
 
-def measure(distort, ebn0_db=50, seed=0, size=60):
+def metered(distort, ebn0_db=50, seed=0, size=60):
     """`distort(wave, t)` makes the transmitted signal from the ideal one."""
     air = Air(0.004, seed=seed)
     psdu = air.frame(1, 18, size=size)
@@ -20,6 +20,11 @@ def measure(distort, ebn0_db=50, seed=0, size=60):
     decoded = bursts_after(air, native.cfo_stage(), native.preamble_stage(), native.decoder_stage())
     (frame,) = through(rff.impairment_meter(), decoded).bursts
     assert "samples" not in frame
+    return frame
+
+
+def measure(*arguments, **options):
+    frame = metered(*arguments, **options)
     return (
         dict(zip(IMPAIRMENT_NAMES, frame[key], strict=True))
         for key in ("impairments", "impairment_variance")
@@ -40,6 +45,15 @@ def test_image_and_leakage_come_back_whatever_the_room(echo):
 def test_an_ideal_radio_has_no_steady_terms():
     terms, _ = measure(lambda wave, t: wave(t))
     assert max(map(abs, list(terms.values())[:15])) < 2e-3
+
+
+@pytest.mark.parametrize("size", [19, 30, 127])
+def test_the_carrier_is_the_settled_one_at_any_frame_length(size):
+    def settling(wave, t):
+        """From 50 kHz away, in 30 us."""
+        return wave(t) * np.exp(-2j * np.pi * 50e3 * 30e-6 * np.exp(-np.maximum(t, 0) / 30e-6))
+
+    assert metered(settling, size=size)["cfo_hz"] == pytest.approx(30e3, abs=10)
 
 
 def test_skew_between_the_rails_shows_as_the_image_slope():

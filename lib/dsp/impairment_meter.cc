@@ -252,7 +252,7 @@ void add_powers(const FrameFit& fit, const Edges& edges, int origin, float noise
 
 } // namespace
 
-void measure_impairments(Burst& frame, FrameFit& fit)
+double measure_impairments(Burst& frame, FrameFit& fit)
 {
     frame.impairments.clear();
     frame.impairment_variance.clear();
@@ -275,6 +275,9 @@ void measure_impairments(Burst& frame, FrameFit& fit)
     add_powers(fit, lead_edges, 0, local_noise(fit, 0, 8), terms);
     add_powers(fit, tail_edges, fit.row_count,
                local_noise(fit, fit.row_count - 12, fit.row_count - 6), terms);
+    const double left_hz = carrier.turn_per_row / (2 * pi * FrameFit::row_s);
+    return frame.cfo_hz +
+           (std::isfinite(left_hz) && frame.fragment.empty() ? left_hz : 0);
 }
 
 const std::vector<std::string>& impairment_names()

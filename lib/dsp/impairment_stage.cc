@@ -116,7 +116,9 @@ bool may_hide_another(const Burst& frame, const FrameFit& fit)
 class ImpairmentStage : public Stage
 {
 public:
-    ImpairmentStage() : Stage({"collisions", "preambles", "frames_decoded", "duplicates"})
+    explicit ImpairmentStage(bool keep_samples)
+        : Stage({"collisions", "preambles", "frames_decoded", "duplicates"}),
+          d_keep_samples(keep_samples)
     {
     }
 
@@ -146,11 +148,19 @@ private:
             return {};
         }
         std::vector<Burst> frames{burst};
-        measure_impairments(frames[0], d_fit);
+        const double settled_hz = measure_impairments(frames[0], d_fit);
         remember(d_decoded, burst);
         if (may_hide_another(frames[0], d_fit))
             separate(frames);
+        if (frames.size() == 1)
+            move_carrier(frames[0], settled_hz);
         return frames;
+    }
+
+    void move_carrier(Burst& frame, double cfo_hz) const
+    {
+        frame.samples = d_keep_samples ? samples_at(frame, cfo_hz) : Samples{};
+        frame.cfo_hz = cfo_hz;
     }
 
     //! The frames in `burst`'s samples that start in a range.
@@ -176,7 +186,7 @@ private:
             if (Sighting(frame).is_of(found))
                 result = std::move(found);
         result.collision = true;
-        measure_impairments(result, d_fit);
+        move_carrier(result, measure_impairments(result, d_fit));
         for (size_t i = 0; i < result.impairment_variance.size(); ++i)
             result.impairment_variance[i] *=
                 i < first_power_term ? steady_widening : power_widening;
@@ -223,6 +233,7 @@ private:
                   [](const Burst& a, const Burst& b) { return a.sample < b.sample; });
     }
 
+    const bool d_keep_samples;
     FrameFit d_fit;
     std::optional<FrameCanceller> d_canceller;
     const std::shared_ptr<Stage> d_decoder = make_decoder_stage();
@@ -232,9 +243,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Stage> make_impairment_stage()
+std::unique_ptr<Stage> make_impairment_stage(bool keep_samples)
 {
-    return std::make_unique<ImpairmentStage>();
+    return std::make_unique<ImpairmentStage>(keep_samples);
 }
 
 } // namespace gr::rff

@@ -95,7 +95,7 @@ void bind_dsp(py::module& module)
     module.def("impairment_stage", []() -> Shared { return make_impairment_stage(); });
     module.def("fragment_stages", make_fragment_stages, "keep_preamble"_a);
     module.def("frame_stages", make_frame_stages, "keep_preamble"_a,
-               "min_correlation"_a = default_min_correlation);
+               "min_correlation"_a = default_min_correlation, "keep_samples"_a = true);
 
     module.def(
         "process_samples",

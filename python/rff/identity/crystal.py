@@ -27,7 +27,7 @@ class Carrier(NamedTuple):
 
 
 def read_carrier(frame: Frame, reference_ppm: float = 0.0) -> Carrier:
-    """The corrector is good to 0.015 ppm at high SNR, and to 0.15 ppm at -2 dB."""
+    """Allows 0.015 ppm at high SNR, and 0.15 ppm at -2 dB."""
     ppm = 1e6 * frame.cfo_hz / channel_center_hz(frame.channel) - reference_ppm
     return Carrier(ppm, 0.015**2 + 0.014 * 10 ** (-0.1 * frame.snr_db), frame.time)
 

@@ -48,8 +48,8 @@ class Burst(Message):
     cfo_hz: Annotated[
         float,
         Spec(
-            "Carrier offset, to 40 Hz at high SNR and 400 Hz at the lowest. Two frames in one "
-            "burst that are under 1 kHz apart share a value",
+            "Carrier offset. The meter refines it to that after the turn-on has settled: to 20 Hz "
+            "at high SNR, and 400 Hz at the lowest",
             "<f4", (-1e6, 1e6), "always", 0,
         ),
     ] = 0.0  # fmt: skip

@@ -40,17 +40,19 @@ RFF_API std::unique_ptr<Stage> make_fragment_stage();
  * The room and both radios' linear filters are fitted away, so the terms describe the
  * transmitter, whatever its payload and level. docs/models.md defines them. The
  * fitted filter itself gives the frame's level and its tilt across the channel.
+ * The carrier offset is measured again, after the turn-on has settled.
  *
  * Where what is left over may be another frame, the first is subtracted and the rest
  * decoded. Both then come out with `collision` set, each measured with the other taken
  * away.
  */
-RFF_API std::unique_ptr<Stage> make_impairment_stage();
+RFF_API std::unique_ptr<Stage> make_impairment_stage(bool keep_samples = true);
 RFF_API const std::vector<std::string>& impairment_names();
 
 //! The four stages above, in order.
 RFF_API std::vector<std::shared_ptr<Stage>>
-make_frame_stages(bool keep_preamble, float min_correlation = default_min_correlation);
+make_frame_stages(bool keep_preamble, float min_correlation = default_min_correlation,
+                  bool keep_samples = true);
 
 RFF_API std::vector<std::shared_ptr<Stage>> make_fragment_stages(bool keep_preamble);
 
