@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import chain, cycle
+from itertools import chain, cycle, cycle
 
 import numpy as np
 import pytest
@@ -111,6 +111,25 @@ def test_a_near_twin_is_caught_by_its_bursts_together(model, genuine, near_twin)
     assert (alert.kind, alert.genuine_still_heard) == ("identity_mismatch", True)
     assert alert.carrier_step_ppm == pytest.approx(12.3, abs=0.5)
     assert set(alert.samples) <= {frame.sample for frame in near_twin}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_restless_crystals_beside_a_busy_calm_one_are_learned(model, genuine, seed):
+    """They walk nearly three times as far as assumed. One seed in seven still has an alert."""
+    rng, frames = np.random.default_rng(seed), []
+    for address in range(1, 9):
+        own = sent_by(genuine, f"0x{address:04x}")
+        gap_s, walk_ppm, first_s = (2, 0.0, 0) if address == 1 else (20, 0.08, 3000 + address)
+        times_s = np.arange(first_s, 7000, gap_s, dtype=float)
+        offsets_hz = 2440 * np.cumsum(rng.normal(0, walk_ppm, len(times_s)))
+        frames += [
+            replace(f, time=time_s, cfo_hz=f.cfo_hz + offset_hz, protocol="ieee802154")
+            for f, time_s, offset_hz in zip(cycle(own), times_s.tolist(), offsets_hz.tolist())
+        ]
+    frames.sort(key=lambda frame: frame.time)
+    accused = {alert.source for alert in only(Verifier(model).process(frames), "alert")}
+    assert "0x0001" not in accused
+    assert len(accused) <= 2
 
 
 def test_two_receivers_references_are_not_two_carriers(model, genuine, near_twin):

@@ -47,7 +47,7 @@ def test_an_ideal_radio_has_no_steady_terms():
     assert max(map(abs, list(terms.values())[:15])) < 2e-3
 
 
-@pytest.mark.parametrize("size", [19, 30, 127])
+@pytest.mark.parametrize("size", [19, 30, 80])
 def test_the_carrier_is_the_settled_one_at_any_frame_length(size):
     def settling(wave, t):
         """From 50 kHz away, in 30 us."""

@@ -1,7 +1,6 @@
 """The crystal witness: a sender's carrier offset, followed over time."""
 
 import math
-import statistics
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -128,7 +127,9 @@ class Reference:
     estimates: dict[str, float] = field(default_factory=dict)
 
     def observe(self, device: str, step_ppm: float, time_s: float, parameters: Parameters) -> None:
-        """Updates at most once a second, so that the measurements' noise does not pile up."""
+        """Updates at most once a second, so that the measurements' noise does not pile up, and
+        by the step that all devices share: a median would pass restless crystals on to calm ones.
+        """
         if not parameters.receiver_drift_devices:
             return
         self.estimates[device] = self.ppm + step_ppm
@@ -136,5 +137,6 @@ class Reference:
             len(self.estimates) >= parameters.receiver_drift_devices
             and abs(time_s - self.time_s) > 1
         ):
-            self.ppm, self.time_s = statistics.median(self.estimates.values()), time_s
+            low, high = min(self.estimates.values()), max(self.estimates.values())
+            self.ppm, self.time_s = min(max(self.ppm, low), high), time_s
             self.estimates = {}

@@ -28,8 +28,9 @@ _PRIOR = np.array(
 )
 _SITE_PRIOR_FRAMES, _LINK_PRIOR_FRAMES = 10.0, 100.0
 _LINK_MEMORY_FRAMES, _SITE_MEMORY_FRAMES = 600.0, 100_000.0
-_TAIL_RATIO = 0.02
-"""Short of a jump, a step twice as large stays at least this share as likely."""
+_TAIL_RATIO = 0.25
+"""Short of a jump, a step twice as large stays at least this share as likely. Crystals differ
+several times in ppm per degree, and the site's counts come mostly from its busiest senders."""
 
 
 def no_counts() -> np.ndarray:

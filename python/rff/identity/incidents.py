@@ -51,7 +51,9 @@ def closing(incident: Incident, about: dict[str, Any], frames: int, reason: str)
 
 def _accusing(rival: Rival) -> dict[str, float]:
     pairs = [*zip(WITNESSES, rival.witness_nats, strict=True), ("overlap", rival.overlap_nats)]
-    return {name: round(nats, 1) for name, nats in pairs if nats > _ACCUSING_NATS}
+    # The strongest is always named: senders that take turns may leave each sum small.
+    least_nats = min(_ACCUSING_NATS, max(nats for _, nats in pairs))
+    return {name: round(nats, 1) for name, nats in pairs if nats >= least_nats}
 
 
 class Incidents:

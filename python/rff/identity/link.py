@@ -32,7 +32,7 @@ _CUT_BURST_NATS = 10.0
 _OPENING_NATS = 1.5
 """A rival starts at a frame where one witness says so much. Leaving out the other onsets only
 lowers the odds, so the budget of false alerts still holds."""
-_MOST_RIVALS = 3
+_MOST_RIVALS, _STRONG_RIVAL_NATS = 3, 6.0
 _NOTCH_DB_PER_MHZ = 10.0
 """A steeper path has a null within the channel, which spoils the meter's turn-on terms."""
 _ROUTINE_S, _FIRST_FRAMES = 1.0, 16
@@ -244,7 +244,8 @@ class Link:
             sigma_ppm = spread_ppm(anchor, seen.carrier, parameters)
             self.step = Step(seen.carrier.ppm - anchor.ppm, sigma_ppm, seen.time_s)
         self.crystal.follow(seen.carrier, cell, parameters)
-        if cell >= 0:
+        # Over a longer gap the weather hides the crystal's walk, so the habits would be too tight.
+        if anchor and cell >= 0 and abs(seen.time_s - anchor.time_s) < LONGEST_INTERVAL_S:
             self.habits.fresh[cell // BINS][cell % BINS] += 1
         if seen.place and self.place.follow(
             seen.place, seen.place_fit, self.habits, self.interval_s, not other
@@ -261,8 +262,11 @@ class Link:
 
     @property
     def can_settle(self) -> bool:
-        """The histograms wait until no rival stands, so that an attack does not widen them."""
-        if self.rivals:
+        """The histograms wait while a strong rival stands, so that an attack does not widen them.
+
+        A restless device always has weak ones, and has the most to learn.
+        """
+        if any(rival.nats > _STRONG_RIVAL_NATS for rival in self.rivals):
             return self.unsettled_frames >= _LONGEST_UNSETTLED_FRAMES
         return self.unsettled_frames >= min(
             _SETTLE_FRAMES + self.frames // 16, self.frames // 2 + 1, 128
