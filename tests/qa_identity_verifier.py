@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import chain, cycle, cycle
+from itertools import chain, cycle
 
 import numpy as np
 import pytest
