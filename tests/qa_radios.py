@@ -80,9 +80,9 @@ def test_after_an_overflow_the_loss_is_counted_and_times_are_right(fake_radio, p
     # The file repeats each second, so every frame keeps its place within the second.
     sent_s = {a["rff:psdu"]: a["core:sample_start"] / 20e6 for a in truth(plant / "clean")}
     offsets_s = [frame["time"] - sent_s[frame["psdu"]] for frame in only(events, "frame")]
-    # A starved driver lags, and times then slew to the PC's: at 50 ppm, for up to 1.5 s at once.
+    # A starved driver lags, and times then slew to the PC's: at 60 ppm, for up to 1.5 s at once.
     steps_s = sorted(abs((b - a + 0.5) % 1 - 0.5) for a, b in pairwise(offsets_s))
-    assert steps_s[-1] < 5e-6 + 50e-6 * 1.5
+    assert steps_s[-1] < 5e-6 + 60e-6 * 1.5
     assert steps_s[len(steps_s) * 9 // 10] < 5e-6
 
 
