@@ -9,6 +9,7 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from cheroot import wsgi
+from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 
 from ..atomic import inherit_owner
@@ -18,6 +19,7 @@ from .app import make_app
 
 DEFAULT_ADDRESS = "127.0.0.1:8754"
 _CERTIFICATE_FILE = "console.pem"
+_WORKERS, _IDLE_S = 8, 10
 
 
 def _own_certificate(folder: Path, names: Sequence[str]) -> Path:
@@ -51,7 +53,21 @@ def _own_certificate(folder: Path, names: Sequence[str]) -> Path:
     return path
 
 
+class _Tls(BuiltinSSLAdapter):
+    def wrap(self, sock: socket.socket) -> tuple[ssl.SSLSocket, dict[str, str]]:
+        """Leaves the handshake to a worker's first read, as one thread accepts all clients."""
+        wrapped = self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
+        return wrapped, {"wsgi.url_scheme": "https"}
+
+
 class _Server(wsgi.Server):
+    def process_conn(self, conn: HTTPConnection) -> None:
+        """A new connection gets a worker only once it speaks: browsers open several in advance."""
+        if conn.last_used is None:
+            self.put_conn(conn)
+        else:
+            super().process_conn(conn)
+
     def error_log(self, *_: object, **__: object) -> None:
         """These are of clients that hang up, or that distrust the certificate."""
 
@@ -72,15 +88,20 @@ class Console:
         if not (port.isdecimal() and int(port) < 65536):
             raise RffError(f"write the address as HOST:PORT, not {address!r}")
         names = [socket.gethostname(), host, *host_names]
-        self._server = _Server((host, int(port)), make_app(folder, names), 8, server_name="rff")
+        self._server = _Server(
+            (host, int(port)),
+            make_app(folder, names),
+            _WORKERS,
+            "rff",
+            request_queue_size=64,
+            timeout=_IDLE_S,
+        )
         self._server.max_request_header_size = 1 << 16
         if not certificate and not is_local(f"tcp://{host}:{port}"):
             certificate = _own_certificate(folder, names)
         try:
             if certificate:
-                tls = self._server.ssl_adapter = BuiltinSSLAdapter(
-                    str(certificate), str(key or certificate)
-                )
+                tls = self._server.ssl_adapter = _Tls(str(certificate), str(key or certificate))
                 tls.context.minimum_version = ssl.TLSVersion.TLSv1_2
         except OSError as error:
             raise RffError(f"{certificate}: no certificate and key: {one_line(error)}") from error
