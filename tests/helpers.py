@@ -43,6 +43,8 @@ RECORDINGS = SHARED / "recordings" / "zigbee-pluto"
 EASY_SITE = Site(seed=7, family="iq-uncalibrated")
 MONITOR = [sys.executable, str(ROOT / "gr-rff" / "rff_monitor.py")]
 RFF = [sys.executable, str(ROOT / "gr-rff" / "rff")]
+PATIENCE_S = 300
+"""For any one wait. It only ends a hang: a busy machine can take ten times as long as usual."""
 
 needs_shared = pytest.mark.skipif(
     not RECORDINGS.is_dir(), reason="the shared recordings are absent"
@@ -175,7 +177,7 @@ def rff(*arguments):
     return printed.getvalue()
 
 
-def run(program, *arguments, timeout=300, **options):
+def run(program, *arguments, timeout=PATIENCE_S, **options):
     return subprocess.run(
         [*program, *map(str, arguments)], capture_output=True, text=True, timeout=timeout, **options
     )
@@ -220,8 +222,7 @@ def assert_refused(done, cause):
     assert cause in lines[0]
 
 
-def wait_until(condition, seconds=120):
-    """A generous deadline for something that is expected in a moment; not a speed check."""
+def wait_until(condition, seconds=PATIENCE_S):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
@@ -251,7 +252,7 @@ def running(*command, **options):
 
 def stop(process, number=15):
     process.send_signal(number)
-    errors = process.communicate(timeout=60)[1]
+    errors = process.communicate(timeout=PATIENCE_S)[1]
     assert process.returncode == 0, errors
     return errors
 

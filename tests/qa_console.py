@@ -4,19 +4,23 @@ import io
 import json
 import re
 import shutil
+import socket
+import ssl
 import subprocess
 import threading
+import urllib.request
 import zipfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
+from gnuradio.rff.console import server
 from gnuradio.rff.console.app import make_app
-from gnuradio.rff.console.server import Console
+from gnuradio.rff.service import site_enrolment
 from gnuradio.rff.state import accounts
 from gnuradio.rff.state.actions import Deed
 from gnuradio.rff.state.database import opened
-from helpers import MONITOR, RFF, monitor, needs, needs_namespaces, rff, running, stop
+from helpers import MONITOR, PATIENCE_S, RFF, monitor, needs, needs_namespaces, rff, running, stop
 
 PASSWORD = "correct horse"
 TAG = "<img src=x onerror=alert(1)>{{7*7}}"
@@ -149,14 +153,41 @@ def test_every_page_has_an_empty_state_and_bad_input_a_message(tmp_path):
         assert response.status_code in (400, 404)
 
 
+def test_a_fit_that_ends_after_the_operator_went_back_changes_nothing(state, monkeypatch):
+    with opened(state) as database:
+        monkeypatch.setattr(
+            site_enrolment, "_draft", lambda *_: site_enrolment.go_back(database) or {}
+        )
+        site_enrolment.begin(database, True, Deed("test"))
+        site_enrolment.start_fitting(database)
+        site_enrolment.fit(state)
+        assert site_enrolment.plan_of(database)["stage"] == "gathering"
+
+
 @contextmanager
-def serving(state, address="127.0.0.1:0"):
-    console = Console(state, address)
+def serving(state, certificate=None):
+    console = server.Console(state, "127.0.0.1:0", certificate=certificate)
     threading.Thread(target=console.serve, daemon=True).start()
     try:
         yield console.url
     finally:
         console.stop()
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_clients_that_connect_and_say_nothing_hold_nobody_up(state, scheme, monkeypatch):
+    monkeypatch.setattr(server, "_IDLE_S", 10 * PATIENCE_S)
+    certificate = server._own_certificate(state, ["127.0.0.1"]) if scheme == "https" else None
+    trust = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=certificate))
+    browse = urllib.request.build_opener(trust, urllib.request.ProxyHandler({})).open
+    with serving(state, certificate) as url, ExitStack() as silent:
+        address = "127.0.0.1", int(url.rpartition(":")[2])
+        for _ in range(20):
+            silent.enter_context(socket.create_connection(address))
+        for _ in range(20):  # more than there are workers
+            with socket.create_connection(address) as confused:
+                confused.sendall(b"\x16\x03 neither HTTP nor TLS\r\n\r\n")
+        assert b"Log in" in browse(url, timeout=PATIENCE_S).read()
 
 
 @needs("ip")
@@ -187,7 +218,7 @@ def browser():
     if not shutil.which("chromium"):
         pytest.skip("chromium is not installed")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
 
 
@@ -195,7 +226,7 @@ def browser():
 def page(browser):
     """It fails its test on any script error, alert box or request to another host."""
     page, faults = browser.new_page(viewport={"width": 820, "height": 1100}), []
-    page.set_default_timeout(40_000)
+    page.set_default_timeout(1000 * PATIENCE_S)
     page.on("pageerror", faults.append)
     page.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))
     page.on(
@@ -257,7 +288,8 @@ def test_a_site_is_enrolled_and_an_incident_handled_without_a_reload(page, plant
             assert not (state / "site.onnx").exists()
             page.check("[value='1229/0x0008']")
             page.click("text=Put into effect")
-            page.goto(url)
+            page.wait_for_url("**/devices")
+            page.click("nav >> text=Site")
             page.wait_for_selector("text=Nothing needs a person")
         with running(
             *MONITOR, plant / "attack", "--paced", "--repeat", "--forward", link, "--name=a"

@@ -14,6 +14,7 @@ from gnuradio.rff.files.dataset import Dataset
 from gnuradio.rff.stages import parsing
 from helpers import (
     MONITOR,
+    PATIENCE_S,
     RFF,
     assert_refused,
     logged,
@@ -95,7 +96,7 @@ def test_a_signal_drains_and_closes_every_output(plant, tmp_path, number):
 def test_a_signal_ends_a_wait_on_a_silent_pipe():
     raw = ["--format=ci16", "--sample-rate=4e6", "--center-freq=2405e6"]
     with running(*MONITOR, "-", *raw, "--duration=0.5", stdin=subprocess.PIPE) as process:
-        assert process.wait(60) == 0
+        assert process.wait(PATIENCE_S) == 0
 
 
 @pytest.mark.parametrize("option", ["--jsonl", "--pcap"])
@@ -109,7 +110,7 @@ def test_a_closed_pipe(plant):
     ) as process:
         process.stdout.readline()
         process.stdout.close()
-        assert process.wait(60) == 1
+        assert process.wait(PATIENCE_S) == 1
         assert process.stderr.read().splitlines()[1:] == [
             "rff_monitor.py: standard output: Broken pipe"
         ]
@@ -205,7 +206,7 @@ def test_a_toml_file_holds_any_option_and_the_command_line_wins(tmp_path):
 def test_systemd_hears_ready_watchdog_and_stopping(plant, tmp_path):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
         listener.bind(str(tmp_path / "notify"))
-        listener.settimeout(60)
+        listener.settimeout(PATIENCE_S)
         with running(
             *MONITOR,
             plant / "clean",

@@ -14,6 +14,7 @@ from gnuradio.rff.service.radios import hackrf_stages_db
 from gnuradio.rff.service.tuning import best_center_hz
 from helpers import (
     MONITOR,
+    PATIENCE_S,
     RFF,
     ROOT,
     assert_adds_up,
@@ -129,7 +130,7 @@ def test_a_model_that_is_too_slow_is_reported_and_its_shedding_adds_up(fake_radi
     Model(export_network(build_network("hccnn", 8)), card).save(tmp_path / "slow.onnx")
     slow = ["--model", tmp_path / "slow.onnx", "--allow-simulated-model", "--duration=6"]
     with listen(fake_radio, log, radio("uhd", plant / "clean"), *slow) as process:
-        errors = process.communicate(timeout=200)[1]
+        errors = process.communicate(timeout=PATIENCE_S)[1]
     assert process.returncode == 0, errors
     assert "this model verifies about" in errors
     summary = logged(log)[-1]
@@ -292,7 +293,7 @@ def test_a_live_enrolment_outlives_its_driver(fake_radio, plant, tmp_path):
         wait_until(journal.exists)
         time.sleep(2)
         switch.write_text("abort")
-        assert process.wait(60) == 0
+        assert process.wait(PATIENCE_S) == 0
         assert "driver has crashed" in process.stderr.read()
     assert len(Model.load(tmp_path / "m.onnx").index) == 8
 

@@ -8,6 +8,7 @@ import pytest
 
 from helpers import (
     MONITOR,
+    PATIENCE_S,
     logged,
     needs,
     needs_namespaces,
@@ -80,7 +81,7 @@ def isolated(test):
 def test_two_receivers_one_verdict_for_each_transmission(start, plant, tmp_path):
     verifier = start("verifier", "--silence=100")
     receivers = [start("north"), start("south", "--name=north")]
-    assert [receiver.wait(60) for receiver in receivers] == [0, 0]
+    assert [receiver.wait(PATIENCE_S) for receiver in receivers] == [0, 0]
     stop(verifier)
     events = logged(tmp_path / "log")
     assert sorted(f["psdu"] for f in only(events, "frame")) == sorted(
@@ -126,7 +127,7 @@ def test_a_cut_link_and_restarts_of_either_side(start, hosts, tmp_path):
 def test_a_key_that_is_not_listed_is_refused(start, tmp_path):
     (tmp_path / "keys" / "verifier" / "allowed" / "south.key").unlink()
     verifier, receiver = start("verifier"), start("south", "--paced", "--repeat")
-    assert receiver.wait(60) == 1
+    assert receiver.wait(PATIENCE_S) == 1
     assert "refused this receiver's key" in receiver.stderr.read()
     stop(verifier)
     summary = logged(tmp_path / "log")[-1]

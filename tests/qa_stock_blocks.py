@@ -13,6 +13,7 @@ from air import Air
 from gnuradio.rff import rff_python as native
 from gnuradio.rff.messages import Alert, from_fields
 from helpers import (
+    PATIENCE_S,
     ROOT,
     STATUS,
     Collector,
@@ -290,7 +291,7 @@ def test_the_qt_sinks_show_bursts_and_the_receiver_runs_on(plant):
         ["xvfb-run", "-a", sys.executable, ROOT / "tests" / "qt_sinks.py", plant / "clean"],
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=PATIENCE_S,
     )
     assert done.returncode == 0, done.stderr
     assert (done.stdout.split()[-1], "failed" in done.stderr) == ("600", False)

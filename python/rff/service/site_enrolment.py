@@ -75,11 +75,12 @@ def fit(folder: Path) -> None:
     with opened(folder) as database:
         plan = _plan_at(database, "fitting")
         try:
-            plan |= _draft(database, folder, plan) | {"stage": "review"}
+            outcome = _draft(database, folder, plan) | {"stage": "review"}
         except Exception as error:
-            plan |= {"stage": "gathering", "problem": one_line(error)}
-        if plan_of(database):  # unless it was cancelled meanwhile
-            set_meta(database, _KEY, plan)
+            outcome = {"stage": "gathering", "problem": one_line(error)}
+        with transaction(database):
+            if plan_of(database) == plan:  # unless the operator has cancelled or gone back
+                set_meta(database, _KEY, plan | outcome)
 
 
 def _draft(database: Database, folder: Path, plan: queries.Row) -> queries.Row:
