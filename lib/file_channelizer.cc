@@ -8,6 +8,7 @@
 #include <boost/thread/thread.hpp>
 
 #include <atomic>
+#include <cerrno>
 #include <thread>
 
 namespace gr::rff
@@ -49,7 +50,11 @@ public:
 
     void finish() override { d_finish_wanted = true; }
     std::string failed_block() const override { return d_failed_block; }
-    int read_error() const override { return d_file.error(); }
+    int read_error() const override
+    {
+        // A cut within the last page raises no fault, so the size is checked too.
+        return samples_in_file() < d_count ? EIO : d_file.error();
+    }
     double began_s() const override
     {
         return Seconds(d_began.time_since_epoch()).count();
@@ -107,23 +112,24 @@ private:
 
     void mark_captures_before(int64_t end)
     {
-        while (d_pass_start < end) {
-            if (d_next_capture == d_source.captures.size() ||
-                int64_t(std::get<0>(d_source.captures[d_next_capture])) >= d_count) {
-                if (d_pass_start + d_count >= end)
-                    return;
-                d_pass_start += d_count;
-                d_next_capture = 0;
-                continue;
-            }
+        mark_captures_of_pass(end);
+        while (d_pass_start + d_count < end) { // a repeated file begins again
+            d_pass_start += d_count;
+            d_next_capture = 0;
+            mark_captures_of_pass(end);
+        }
+    }
+
+    void mark_captures_of_pass(int64_t end)
+    {
+        const long double start_s = d_pass_start / (long double)d_plan.sample_rate_hz;
+        for (; d_next_capture < d_source.captures.size(); ++d_next_capture) {
             const auto& [sample, whole_s, fraction_s, center_hz] =
                 d_source.captures[d_next_capture];
-            if (d_pass_start + int64_t(sample) >= end)
+            if (int64_t(sample) >= std::min(d_count, end - d_pass_start))
                 return;
-            const long double start_s = d_pass_start / (long double)d_plan.sample_rate_hz;
             d_publisher.mark(
                 {d_pass_start + sample, start_s + whole_s + fraction_s, center_hz});
-            ++d_next_capture;
         }
     }
 
@@ -131,7 +137,8 @@ private:
     int next_count()
     {
         const int64_t size = d_plan.cell_samples;
-        if (d_finish_wanted || d_file.error())
+        const bool begins_again = !d_joint.empty() && d_played % d_count < size;
+        if (d_finish_wanted || (begins_again ? read_error() : d_file.error()))
             return 0;
         if (d_joint.empty() && d_played + size > d_count) {
             d_count = std::max(d_count, samples_in_file()); // it may still be growing

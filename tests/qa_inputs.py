@@ -11,6 +11,7 @@ import sigmf
 from air import Air, add_fcs
 from helpers import (
     MONITOR,
+    PATIENCE_S,
     assert_refused,
     logged,
     monitor,
@@ -231,13 +232,14 @@ def test_a_repeated_file_is_heard_across_its_joint(air, tmp_path, count):
     )
 
 
-def test_a_file_that_is_cut_short_while_it_plays_ends_the_run_with_one_line(air, tmp_path):
+@pytest.mark.parametrize("cut", ["all", "one sample"])
+def test_a_file_that_is_cut_short_while_it_plays_ends_the_run_with_one_line(air, tmp_path, cut):
     path, log = tmp_path / "x.cf32", tmp_path / "log"
     air.samples.astype("<c8").tofile(path)
     with running(*MONITOR, path, *RAW, "--repeat", "--paced", "--jsonl", log) as process:
         wait_until(lambda: only(logged(log), "frame"))
-        os.truncate(path, 0)
-        errors = process.communicate(timeout=120)[1]
+        os.truncate(path, 0 if cut == "all" else path.stat().st_size - 8)
+        errors = process.communicate(timeout=PATIENCE_S)[1]
     assert process.returncode == 1
     assert "cut short" in errors.splitlines()[-1]
     assert logged(log)[-1]["frames"] == len(only(logged(log), "frame"))

@@ -34,7 +34,7 @@ public:
     virtual void finish() = 0;
     //! The name of the downstream block whose failure ended the stream, or "".
     virtual std::string failed_block() const = 0;
-    //! The errno of a read that failed, and so ended the stream; or 0.
+    //! Once the stream has ended, the errno of a read that failed; or 0.
     virtual int read_error() const = 0;
     //! When it started, by the monotonic clock.
     virtual double began_s() const = 0;
