@@ -152,7 +152,7 @@ private:
         remember(d_decoded, burst);
         if (may_hide_another(frames[0], d_fit))
             separate(frames);
-        if (frames.size() == 1)
+        if (!frames[0].collision) // separate() measures both frames again
             move_carrier(frames[0], settled_hz);
         return frames;
     }

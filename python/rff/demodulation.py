@@ -13,7 +13,11 @@ class Demodulator:
         self, keep_preamble: bool = True, keep_samples: bool = False, fragments: bool = False
     ) -> None:
         """With `fragments` it gives only frames that the samples' end cuts short, unchecked."""
-        self._stages = (native.fragment_stages if fragments else native.frame_stages)(keep_preamble)
+        self._stages = (
+            native.fragment_stages(keep_preamble)
+            if fragments
+            else native.frame_stages(keep_preamble, keep_samples=keep_samples)
+        )
         self._keep_samples = keep_samples
 
     def __call__(

@@ -127,8 +127,8 @@ class Reference:
     estimates: dict[str, float] = field(default_factory=dict)
 
     def observe(self, device: str, step_ppm: float, time_s: float, parameters: Parameters) -> None:
-        """Updates at most once a second, so that the measurements' noise does not pile up, and
-        by the step that all devices share: a median would pass restless crystals on to calm ones.
+        """Moves by the smallest step of any device, if all stepped the same way. A median would
+        pass restless crystals on to calm ones. At most once a second, so noise does not pile up.
         """
         if not parameters.receiver_drift_devices:
             return

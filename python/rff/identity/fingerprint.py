@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -45,14 +46,17 @@ def _drifting_spread(make: Make, level: np.ndarray) -> np.ndarray:
 
 
 def hidden_variance(channels: Collection[int], make: Make) -> np.ndarray:
-    """By channel and axis, of a change that the enrolled `channels` cannot show, however well they
-    agree: a sub-band with its own trim, or an antenna's resonance.
+    """By channel and axis, the variance of a local change that the enrolled `channels` would
+    miss, such as a sub-band with its own trim or an antenna's resonance.
 
-    In a run of n channels without bursts, it is min(x, x^2) times that between two units, where
+    In a gap of n unenrolled channels it is min(x, x^2) times that between two units, where
     x = (n - 1) / 3.
     """
-    runs = np.cumsum(is_heard := np.isin(CHANNELS, list(channels)))
-    x = np.maximum(np.bincount(runs, ~is_heard)[runs] * ~is_heard - 1, 0) / 3
+    gap_sizes = []
+    for is_enrolled, group in groupby(CHANNELS, set(channels).__contains__):
+        size = len(list(group))
+        gap_sizes += [0 if is_enrolled else size] * size
+    x = np.maximum(np.array(gap_sizes) - 1, 0) / 3
     return np.outer(np.minimum(x, x**2), make.between_units)
 
 

@@ -50,7 +50,9 @@ def closing(incident: Incident, about: dict[str, Any], frames: int, reason: str)
 
 
 def _accusing(rival: Rival) -> dict[str, float]:
-    pairs = [*zip(WITNESSES, rival.witness_nats, strict=True), ("overlap", rival.overlap_nats)]
+    pairs = list(zip(WITNESSES, rival.witness_nats, strict=True))
+    if rival.overlap_nats:
+        pairs.append(("overlap", rival.overlap_nats))
     # The strongest is always named: senders that take turns may leave each sum small.
     least_nats = min(_ACCUSING_NATS, max(nats for _, nats in pairs))
     return {name: round(nats, 1) for name, nats in pairs if nats >= least_nats}
