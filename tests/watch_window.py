@@ -19,12 +19,13 @@ class Watched(window_class):
         self.looks = 0
         self.watcher = Qt.QTimer(timeout=self.look)
         self.watcher.start(300)
-        Qt.QTimer.singleShot(90_000, self.close)  # a failed test must not leave it running
+        Qt.QTimer.singleShot(240_000, self.close)  # a failed test must not leave it running
 
     def look(self):
         text = self.dashboard.panel.banner.text()
         self.looks += "identity_mismatch" in text
         if self.looks == 3:
+            self.watcher.stop()
             print("BANNER", " ".join(text.split()), flush=True)
             if path := os.environ.get("RFF_SCREENSHOT"):
                 self.grab().save(path)
