@@ -115,22 +115,21 @@ def test_alerts_wait_for_a_failed_output_and_its_frames_are_counted(genuine):
     assert len(only(flaky.taken, "frame")) + shed == len(only(sound.taken, "frame"))
 
 
-def test_a_slow_block_is_waited_for_while_it_makes_progress(genuine):
+def test_a_slow_block_gets_small_batches_and_is_waited_for_while_it_makes_progress(genuine):
     class Slow(Stage):
-        count = 0
-
         def process(self, messages):
-            time.sleep(0.2)
-            self.count += len(messages)
+            time.sleep(0.03 * len(messages))
+            sizes.append(len(messages))
             return []
 
-    stage = Slow()
-    first, last = frame_parser(0), MessageBlock(stage, has_output=False)
+    sizes = []
+    first, last = frame_parser(0), MessageBlock(Slow(), has_output=False)
     flowgraph = Flowgraph([first, last], threading.Event())
-    feed(first, genuine * 24)  # 30 batches or more, so over 6 s
+    feed(first, genuine)  # over 7 s of work, and one full batch would be over 5 s
     flowgraph.start()
     flowgraph.wait(4)
-    assert stage.count == 24 * len(genuine)
+    assert sum(sizes) == len(genuine) >= 240
+    assert max(sizes[1:]) <= 9
 
 
 @needs("tshark")

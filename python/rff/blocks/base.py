@@ -15,7 +15,9 @@ from ..messages import Frame, Message, Status, events, from_fields
 from ..stages import Stage
 
 _IN = pmt.intern("in")
-_MOST_IN_BATCH = 192
+_FIRST_BATCH, _MOST_IN_BATCH = 16, 192
+_BATCH_S = 0.25
+"""A slow stage gets smaller batches, so its results come steadily and it never seems stuck."""
 RETRY_S = 0.002
 _log = logging.getLogger(__name__)
 
@@ -76,6 +78,7 @@ class MessageBlock(Publisher):
     def __init__(self, stage: Stage, has_output: bool = True, linger_s: float = 0) -> None:
         super().__init__(has_output)
         self._stage, self._linger_s = stage, linger_s
+        self._batch_size = _FIRST_BATCH
         self._malformed_count = 0
         self._time_s = 0.0
         self.message_port_register_in(_IN)
@@ -86,11 +89,14 @@ class MessageBlock(Publisher):
         native.keep_thread_state()
         if self._linger_s:
             time.sleep(self._linger_s)
-        batch = native.take_batch(self._native_block, pdu, _MOST_IN_BATCH)
+        batch = native.take_batch(self._native_block, pdu, self._batch_size)
         if self.fault is not None:
             return  # the input is still read, so that the blocks before can finish
         try:
-            self.publish(self._stage.process(self._typed(batch)))
+            began_s = time.monotonic()
+            results = self._stage.process(self._typed(batch))
+            self._resize_batch(len(batch), time.monotonic() - began_s)
+            self.publish(results)
             self.handled_s = time.monotonic()
         except Exception as error:
             self.fail(error)
@@ -103,6 +109,12 @@ class MessageBlock(Publisher):
             # The exception ends this block's thread, and the block at the head of the chain
             # then ends the stream, just as it does when a stock block fails.
             raise
+
+    def _resize_batch(self, count: int, took_s: float) -> None:
+        if took_s > _BATCH_S:
+            self._batch_size = math.ceil(count * _BATCH_S / took_s)
+        elif count == self._batch_size and 2 * took_s < _BATCH_S:
+            self._batch_size = min(2 * count, _MOST_IN_BATCH)
 
     def _typed(self, batch: list[dict[str, Any] | Frame]) -> list[Message]:
         messages: list[Message] = []
